@@ -1,0 +1,1 @@
+"""From a file to a cropped field, and from a heat map to an overlay."""

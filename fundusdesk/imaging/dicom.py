@@ -1,0 +1,100 @@
+"""Decode DICOM photographs, and read whose they are."""
+
+import io
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+import cv2
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.encaps import get_frame
+from pydicom.pixels import apply_color_lut, pixel_array
+
+from fundusdesk.imaging.picture import (
+    Picture,
+    Pixels,
+    Tags,
+    UnreadableError,
+    refuse_oversize,
+    to_eight_bits,
+)
+from fundusdesk.imaging.reading import decode
+
+_PHOTOGRAPHS = {
+    uid.OphthalmicPhotography8BitImageStorage,
+    uid.OphthalmicPhotography16BitImageStorage,
+    uid.VLPhotographicImageStorage,
+    uid.SecondaryCaptureImageStorage,
+    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
+}
+_NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
+
+# Cameras bend the standard's rules for text, and pydicom's warnings quote patients' names.
+pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+pydicom.config.logger.disabled = True
+warnings.filterwarnings("ignore", module="pydicom")
+
+
+def decode_dicom(content: bytes, at_least: int | None) -> Picture:
+    dataset = pydicom.dcmread(io.BytesIO(content))
+    tags = _tags(dataset)
+    kind = dataset.get("SOPClassUID") or dataset.file_meta.MediaStorageSOPClassUID
+    if dataset.get("Modality") == "OPT" or kind == uid.OphthalmicTomographyImageStorage:
+        return Picture(_NO_PICTURE, tags=tags, not_fundus="An OCT scan, not a fundus photograph.")
+    if kind not in _PHOTOGRAPHS:
+        reason = f"Not a standard fundus photograph, but a DICOM {kind.name} object."
+        return Picture(_NO_PICTURE, tags=tags, not_fundus=reason)
+    if "PixelData" not in dataset:
+        raise UnreadableError("The DICOM file holds no picture: it may be cut short.")
+    refuse_oversize(dataset.Columns, dataset.Rows)
+    if int(dataset.get("NumberOfFrames") or 1) > 1 and dataset.SamplesPerPixel == 3:
+        raise UnreadableError("The DICOM file holds several pictures. Export them one to a file.")
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax == uid.JPEGBaseline8Bit and dataset.PhotometricInterpretation.startswith("YBR"):
+        # An ordinary JPEG, which decodes faster at reduced scale.
+        frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
+        return replace(decode(frame, at_least), tags=tags)
+    return Picture(_pixels(dataset), tags=tags)
+
+
+def _pixels(dataset: pydicom.Dataset) -> Pixels:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax in uid.JPEG2000TransferSyntaxes and dataset.BitsAllocated > 8:
+        # Pillow, which pydicom would use, cannot decode deep colour.
+        frame = np.frombuffer(get_frame(dataset.PixelData, 0, number_of_frames=1), np.uint8)
+        decoded = cv2.imdecode(frame, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+        samples = np.asarray(decoded)[..., ::-1]
+    else:
+        samples = pixel_array(dataset, index=0)  # turns YBR into RGB
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        samples = apply_color_lut(samples, dataset)
+    pixels = to_eight_bits(np.ascontiguousarray(samples))
+    return np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels
+
+
+def _tags(dataset: pydicom.Dataset) -> Tags:
+    def text(*keywords: str) -> str:
+        values = (str(dataset.get(keyword) or "").strip() for keyword in keywords)
+        return next(filter(None, values), "")
+
+    def day(*keywords: str) -> str:
+        with suppress(ValueError):
+            return datetime.strptime(text(*keywords)[:8], "%Y%m%d").date().isoformat()
+        return ""
+
+    groups = [group.strip("^ ") for group in text("PatientName").split("=")]
+    family, _, given = next(filter(None, groups), "").partition("^")
+    eye = text("ImageLaterality", "Laterality")
+    return Tags(
+        patient=text("PatientID"),
+        name=", ".join(filter(None, [family, given.replace("^", " ").strip()])),
+        birth_date=day("PatientBirthDate"),
+        eye=eye if eye in ("R", "L") else "",
+        taken=day("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "StudyDate"),
+        study_uid=text("StudyInstanceUID"),
+        issuer=text("IssuerOfPatientID"),
+        dicom=True,
+    )

@@ -1,0 +1,140 @@
+"""Decode a file's bytes into upright 8-bit RGB."""
+
+import io
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, ImageOps
+
+from fundusdesk.errors import explain
+from fundusdesk.imaging.files import is_dicom
+from fundusdesk.imaging.picture import (
+    Picture,
+    Pixels,
+    Tags,
+    UnreadableError,
+    refuse_oversize,
+    to_eight_bits,
+)
+
+OVERLAY_MARK = b"FundusDesk overlay"
+MAX_FILE_BYTES = 1_250_000_000  # 150 megapixels of 16-bit RGBA
+
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF", "PPM")
+_HEADER_BYTES = 1024
+_OVERLAY_REASON = "A FundusDesk overlay, not the original photograph."
+_JPEG_END = b"\xff\xd9"
+_PNG_BIT_DEPTH_OFFSET = 24
+
+Image.MAX_IMAGE_PIXELS = None  # refuse_oversize holds the limit
+cv2.setNumThreads(0)  # photographs are spread over the cores, not the rows of one
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableError("The file is too large to be a photograph.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(f"The file cannot be read: {explain(error)}.") from error
+
+
+def decode(content: bytes, at_least: int | None = None) -> Picture:
+    """Decode a picture. With `at_least`, a JPEG may come reduced, to no side under that."""
+    if not content:
+        raise UnreadableError("The file is empty.")
+    try:
+        if is_dicom(content):
+            from fundusdesk.imaging.dicom import decode_dicom  # pydicom is slow to import
+
+            return decode_dicom(content, at_least)
+        return _decode_image(content, at_least)
+    except UnreadableError:
+        raise
+    except Image.UnidentifiedImageError as error:
+        raise UnreadableError("The file is damaged, or in a format that cannot be read.") from error
+    except Exception as error:  # decoders raise all kinds of things on damaged input
+        raise UnreadableError(f"The file is damaged or cut short ({explain(error)}).") from error
+
+
+def is_overlay(content: bytes) -> bool:
+    return OVERLAY_MARK in content[:_HEADER_BYTES]
+
+
+def encode_jpeg(pixels: Pixels, quality: int = 88, comment: bytes = b"") -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=quality, comment=comment)
+    return buffer.getvalue()
+
+
+def shrink(pixels: Pixels, longest: int) -> Pixels:
+    """The picture with no side over `longest`."""
+    height, width = pixels.shape[:2]
+    scale = longest / max(height, width)
+    if scale >= 1:
+        return pixels
+    return resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Resample without aliasing. Near full size there is none, and averaging would only blur."""
+    scale = width / pixels.shape[1]
+    method = cv2.INTER_AREA if scale < 0.8 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
+
+
+def _decode_image(content: bytes, at_least: int | None) -> Picture:
+    stream = io.BytesIO(content)
+    with Image.open(stream, formats=_FORMATS) as image:
+        refuse_oversize(*image.size)
+        # A copy that stopped early can leave zeros, which decode without complaint.
+        if image.format == "JPEG" and content.find(_JPEG_END, stream.tell()) < 0:
+            raise UnreadableError("The file is cut short.")
+        longest = max(image.size)
+        if at_least:
+            image.draft("RGB", (at_least, at_least))
+        pixels = _deep_pixels(image, content) if _is_deep(image, content) else _pixels(image)
+        return Picture(
+            pixels,
+            reduction=longest / max(pixels.shape[:2]),
+            tags=Tags(taken=_date_taken(image)),
+            not_fundus=_OVERLAY_REASON if is_overlay(content) else "",
+        )
+
+
+def _is_deep(image: Image.Image, content: bytes) -> bool:
+    if image.format == "PNG":
+        return content[_PNG_BIT_DEPTH_OFFSET] > 8
+    if image.format == "TIFF":
+        return bool(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8)
+    return False
+
+
+def _deep_pixels(image: Image.Image, content: bytes) -> Pixels:
+    # Pillow keeps only the high byte of 16-bit colour, which turns 12-bit data black.
+    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    if samples is None:
+        raise UnreadableError(f"The {image.format} file is damaged or cut short.")
+    return np.asarray(cv2.cvtColor(to_eight_bits(samples), cv2.COLOR_BGR2RGB), np.uint8)
+
+
+def _pixels(image: Image.Image) -> Pixels:
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        srgb = ImageCms.createProfile("sRGB")
+        converted = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+        return np.asarray(converted)
+    if image.has_transparency_data:
+        black = Image.new("RGBA", image.size, "black")
+        image = Image.alpha_composite(black, image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _date_taken(image: Image.Image) -> str:
+    stamp = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    try:
+        return datetime.strptime(str(stamp)[:10], "%Y:%m:%d").date().isoformat()
+    except ValueError:
+        return ""

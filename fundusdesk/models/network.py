@@ -1,0 +1,76 @@
+"""One network for single models and fusions: timm encoders under a head."""
+
+import math
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from fundusdesk.errors import UserError
+from fundusdesk.models.card import Card, Preprocessing
+from fundusdesk.models.head import Head
+
+
+class Encoder(nn.Module):
+    """A timm model that ends in its last feature map, batch x channels x height x width."""
+
+    def __init__(self, name: str, size: int, **options: Any) -> None:
+        """`options` go to `timm.create_model`; without them nothing is downloaded."""
+        super().__init__()
+        if not timm.is_model(name):
+            raise UserError(f"There is no timm encoder named {name!r}.")
+        defaults = timm.models.get_pretrained_cfg(name.partition(".")[0])
+        if defaults is not None and defaults.fixed_input_size:
+            options["img_size"] = size
+        self.model: Any = timm.create_model(name, num_classes=0, **options)
+        self.width: int = self.model.num_features
+
+    def forward(self, images: Tensor) -> Tensor:
+        features: Tensor = self.model.forward_features(images)
+        if features.ndim == 3:  # a transformer's tokens
+            tokens = features[:, getattr(self.model, "num_prefix_tokens", 0) :]
+            side = math.isqrt(int(tokens.shape[1]))
+            return tokens.transpose(1, 2).unflatten(2, (side, side))
+        if getattr(self.model, "output_fmt", None) == "NHWC":
+            return features.permute(0, 3, 1, 2)
+        return features
+
+
+class Normalise(nn.Module):
+    """From RGB in 0-1, channels first, to what the encoders were trained on."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, preprocessing: Preprocessing) -> None:
+        super().__init__()
+        for name, values in (("mean", preprocessing.mean), ("std", preprocessing.std)):
+            self.register_buffer(name, torch.tensor(values).view(1, 3, 1, 1), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+
+class Network(nn.Module):
+    """RGB in 0-1, batch x 3 x size x size, to uncalibrated logits."""
+
+    def __init__(self, card: Card, encoders: list[Encoder] | None = None) -> None:
+        super().__init__()
+        size = card.preprocessing.size
+        self.normalise = Normalise(card.preprocessing)
+        self.encoders = nn.ModuleList(
+            encoders or [Encoder(name, size) for name in card.architecture.encoders]
+        )
+        self.head = Head(card.architecture, len(card.outputs))
+
+    def feature_maps(self, images: Tensor) -> list[Tensor]:
+        normalised = self.normalise(images)
+        return [encoder(normalised) for encoder in self.encoders]
+
+    def features(self, images: Tensor) -> Tensor:
+        return torch.cat([maps.mean(dim=(2, 3)) for maps in self.feature_maps(images)], dim=1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.features(images))
+        return logits

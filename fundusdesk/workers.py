@@ -1,0 +1,39 @@
+"""Spread work over threads, in order and with bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Literal, TypeVar
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+def worker_count(device: str) -> int:
+    """Threads to read photographs with. Beside a GPU, half of them are waiting for it."""
+    return min(core_count(), 16) * (1 if device == "cpu" else 2)
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Generator[Result, None, None]:
+    """Like `map`, a few items ahead of its reader. Closing the generator drops the rest."""
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="worker")
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 3 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Bundled models, icons and the sample photograph."""
