@@ -1,0 +1,1 @@
+"""From photographs to probabilities, heat maps and verdicts."""

@@ -1,0 +1,82 @@
+"""Encoders as screening runs them: a cropped photograph in, a feature map out."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from fundusdesk.errors import UserError
+from fundusdesk.imaging.picture import Pixels
+from fundusdesk.models.card import Preprocessing
+from fundusdesk.models.model_file import ModelFile
+from fundusdesk.workers import Device
+
+if TYPE_CHECKING:
+    from fundusdesk.models.network import Encoder
+
+FeatureMap = NDArray[np.float32]
+"""Channels x height x width."""
+
+
+class Runner(Protocol):
+    """Runs one encoder. Any number of threads may call it at once."""
+
+    def __call__(self, pixels: Pixels) -> FeatureMap: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class EncoderSource:
+    key: str
+    """Equal for equal weights and input, so that models which share an encoder run it once."""
+    preprocessing: Preprocessing
+    load: Callable[[], "Encoder"]
+
+    def module(self) -> nn.Module:
+        """Takes batch x size x size x RGB bytes, so that no engine repeats the normalising."""
+        from fundusdesk.models.network import Normalise
+
+        return nn.Sequential(_FromBytes(), Normalise(self.preprocessing), self.load()).eval()
+
+
+class _FromBytes(nn.Module):
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+def encoders_of(model: ModelFile) -> list[EncoderSource]:
+    preprocessing = model.card.preprocessing
+
+    def source(index: int, name: str) -> EncoderSource:
+        digest = hashlib.sha256(f"{name} {preprocessing.model_dump_json()}".encode())
+        for _, weights in sorted(model.tensors(f"network.encoders.{index}.").items()):
+            if weights.dtype.kind == "f":  # not the batch counters
+                digest.update(weights.tobytes())
+        return EncoderSource(digest.hexdigest()[:24], preprocessing, lambda: model.encoder(index))
+
+    return [source(*entry) for entry in enumerate(model.card.architecture.encoders)]
+
+
+def choose_device(wanted: Device) -> str:
+    if wanted == "cpu":
+        return wanted
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if wanted == "auto":
+        return next((name for name, there in present.items() if there), "cpu")
+    if not present[wanted]:
+        raise UserError(f"This computer has no usable {wanted} device. Try --device cpu.")
+    return wanted
+
+
+def open_runner(source: EncoderSource, device: str, notify: Callable[[str], None]) -> Runner:
+    """`notify` hears of it when a GPU gives up and the CPU takes over."""
+    from fundusdesk.screening.cpu_runner import open_cpu_runner
+    from fundusdesk.screening.gpu_runner import GpuRunner
+
+    return open_cpu_runner(source) if device == "cpu" else GpuRunner(source, device, notify)
