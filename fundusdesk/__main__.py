@@ -1,0 +1,5 @@
+"""`python -m fundusdesk`."""
+
+from fundusdesk.cli import main
+
+main()

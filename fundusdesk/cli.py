@@ -1,0 +1,62 @@
+"""The `fundusdesk` command. Each command imports what it needs only when it runs."""
+
+import logging
+import multiprocessing
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from fundusdesk import __version__
+from fundusdesk.commands import models, screen, window
+from fundusdesk.commands.console import complain
+from fundusdesk.errors import UserError, explain
+from fundusdesk.logs import log_file, start_logging
+
+WRONG_CALL = 2
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Screen fundus photographs. `fundusdesk [PATH...]` opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_COMMANDS = {
+    "open": window.open_window,
+    "screen": screen.screen,
+    "watch": screen.watch,
+    "models": models.models,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    if list(arguments) == ["--version"]:
+        print(f"FundusDesk {__version__}")
+        return 0
+    if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
+        arguments = ["open", *arguments]
+    try:
+        start_logging()
+        return int(app(arguments, prog_name="fundusdesk", standalone_mode=False) or 0)
+    except (UserError, OSError) as error:
+        place = f": {error.filename}" if getattr(error, "filename", None) else ""
+        complain(explain(error) + place)
+        return WRONG_CALL
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except Exception as error:
+        if hasattr(error, "format_message"):  # the parser's own
+            complain(error.format_message())
+            return WRONG_CALL
+        logging.getLogger(__name__).exception("Unexpected error")
+        complain(f"Unexpected error: {explain(error)}. Details are in {log_file()}.")
+        return 1
+
+
+def main() -> None:
+    multiprocessing.freeze_support()
+    sys.exit(run(sys.argv[1:]))

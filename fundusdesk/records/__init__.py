@@ -1,0 +1,1 @@
+"""Exams, the store, and what is exported from them."""

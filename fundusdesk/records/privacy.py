@@ -1,0 +1,44 @@
+"""Who may read the records: their owner, or the group of a folder that a clinic shares."""
+
+import stat
+from pathlib import Path
+
+from fundusdesk.errors import UserError, explain
+
+
+def make_folder(path: Path) -> None:
+    """A folder inside the store, as open as its parent and no more."""
+    if path.is_dir():
+        return
+    try:
+        mode = stat.S_IMODE(path.parent.stat().st_mode) & 0o2770
+        path.mkdir(0o700, exist_ok=True)
+        path.chmod(mode)  # the umask would shut out the rest of a shared folder's group
+    except OSError as error:
+        raise UserError(f"Could not write to {path.parent}: {explain(error)}.") from error
+
+
+def make_store_folder(path: Path, *, shared: bool) -> None:
+    """On Windows the folder inherits its parent's access list instead."""
+    if path.is_dir():
+        return
+    try:
+        path.mkdir(0o770 if shared else 0o700, exist_ok=True)
+        if shared:
+            path.chmod(0o2770)
+    except OSError as error:
+        raise UserError(f"Could not keep records in {path.parent}: {explain(error)}.") from error
+
+
+def file_mode(folder: Path) -> int:
+    return folder.stat().st_mode & 0o660
+
+
+def make_file(path: Path) -> None:
+    """An empty file. SQLite gives its journals the same permissions."""
+    if not path.exists():
+        try:
+            path.touch(0o600)
+            path.chmod(file_mode(path.parent))
+        except OSError as error:
+            raise UserError(f"Could not write to {path.parent}: {explain(error)}.") from error
