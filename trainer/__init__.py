@@ -1,0 +1,1 @@
+"""Training, auditing and benchmarking models. Installed as `fundusdesk_trainer`."""

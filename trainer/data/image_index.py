@@ -1,0 +1,51 @@
+"""Find the file that a table's cell names."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+from fundusdesk.imaging.files import IMAGE_SUFFIXES, list_images
+
+
+class ImageIndex:
+    """Cells may lack the suffix, the folder or leading zeros, or use another letter case."""
+
+    def __init__(self, folder: Path, hint: str = "") -> None:
+        """`hint` is the table's name: some sets reuse file names in their train and test folders."""
+        self._folder = folder
+        self._hint = next((word for word in ("train", "test", "val") if word in hint.lower()), "")
+        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        for file in list_images([folder]).images:
+            self._by_stem[_stem(file.path.name)].append(file.path)
+
+    def candidates(self, cell: str) -> list[Path]:
+        """The files that fit best. More than one means that the cell is ambiguous."""
+        named = PurePosixPath(cell.replace("\\", "/"))
+        exact = self._folder / named
+        if named.suffix and os.path.isfile(exact):
+            return [exact.parent.resolve() / exact.name]
+        folders = [_folded(part) for part in reversed(named.parent.parts)]
+
+        def fit(path: Path) -> tuple[int, bool, bool, bool]:
+            theirs = [_folded(part) for part in reversed(path.parent.parts)]
+            return (
+                len(os.path.commonprefix([folders, theirs])),
+                _folded(path.name) == _folded(named.name),
+                _folded(path.stem) == _folded(named.name),
+                bool(self._hint) and self._hint in theirs[0],
+            )
+
+        fits = {path: fit(path) for path in self._by_stem.get(_stem(named.name), [])}
+        best = max(fits.values(), default=None)
+        return [path for path, score in fits.items() if score == best]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _stem(name: str) -> str:
+    stem, suffix = os.path.splitext(_folded(name))
+    stem = stem if suffix in IMAGE_SUFFIXES else stem + suffix
+    return stem.lstrip("0") if stem.isdigit() else stem

@@ -1,0 +1,1 @@
+"""Metrics, protocols and the comparison of models."""

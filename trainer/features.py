@@ -1,0 +1,46 @@
+"""Pooled features of frozen encoders, computed by the screening engine and cached."""
+
+import logging
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fundusdesk.imaging.reading import read_bytes
+from fundusdesk.progress import Progress
+from fundusdesk.screening.encoders import EncoderSource, open_runner
+from fundusdesk.screening.preprocess import field_for, model_input
+from fundusdesk.workers import worker_count
+from fundusdesk_trainer.cache import cached_map
+
+Features = NDArray[np.float32]
+
+_log = logging.getLogger(__name__)
+
+
+def pooled_features(
+    encoders: Sequence[EncoderSource], files: Sequence[tuple[str, Path]], device: str
+) -> Generator[Progress, None, Features]:
+    """A row for each (content id, path), with the encoders' features side by side."""
+    columns = []
+    for number, encoder in enumerate(encoders, 1):
+        step = "Reading photographs" + (f", encoder {number}" if len(encoders) > 1 else "")
+        columns.append((yield from _features_of(encoder, files, device, step)))
+    return np.concatenate(columns, axis=1)
+
+
+def _features_of(
+    encoder: EncoderSource, files: Sequence[tuple[str, Path]], device: str, step: str
+) -> Generator[Progress, None, Features]:
+    yield Progress(step)
+    with closing(open_runner(encoder, device, _log.warning)) as run:
+
+        def pool(path: Path) -> bytes:
+            field = field_for(read_bytes(path), encoder.preprocessing)
+            return bytes(run(model_input(field, encoder.preprocessing)).mean(axis=(1, 2)))
+
+        name = f"features-{encoder.key}"
+        rows = yield from cached_map(name, step, pool, files, worker_count(device))
+    return np.frombuffer(b"".join(rows), np.float32).reshape(len(files), -1)

@@ -1,0 +1,1 @@
+"""Recipes, the training loop and runs that can resume."""
