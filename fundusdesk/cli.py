@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from fundusdesk import __version__
-from fundusdesk.commands import models, screen, window
+from fundusdesk.commands import evaluate, models, screen, train, window
 from fundusdesk.commands.console import complain
 from fundusdesk.errors import UserError, explain
 from fundusdesk.logs import log_file, start_logging
@@ -27,6 +27,11 @@ _COMMANDS = {
     "screen": screen.screen,
     "watch": screen.watch,
     "models": models.models,
+    "audit": train.audit,
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
+    "benchmark": evaluate.benchmark,
+    "bundle": train.bundle,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

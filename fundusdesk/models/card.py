@@ -29,7 +29,9 @@ _TITLES = {
 
 def title_of(output: str) -> str:
     """An output's name as staff read it."""
-    return _TITLES.get(output, output[:1].upper() + output[1:].replace("_", " "))
+    words = ["DR" if word == "dr" else word for word in output.split("_")]
+    spaced = " ".join(words)
+    return _TITLES.get(output, spaced[:1].upper() + spaced[1:])
 
 
 class _Part(BaseModel):

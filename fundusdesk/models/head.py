@@ -3,6 +3,8 @@
 Nothing here imports timm, so that screening on an exported encoder starts without it.
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -39,9 +41,9 @@ class Head(nn.Module):
             opinions.append((torch.stack(votes, dim=-1) * self.shares).sum(dim=-1))
         return torch.stack(opinions).mean(dim=0)
 
-    def output_layers(self) -> list[nn.Module]:
+    def output_layers(self) -> list[nn.Linear]:
         classifiers = [*([] if self.joint is None else [self.joint]), *self.members]
-        return [list(classifier.children())[-1] for classifier in classifiers]
+        return [cast(nn.Linear, list(classifier.children())[-1]) for classifier in classifiers]
 
 
 class _Branches(nn.Module):

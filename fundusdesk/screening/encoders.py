@@ -50,8 +50,9 @@ class _FromBytes(nn.Module):
         return pixels.permute(0, 3, 1, 2).float() / 255
 
 
-def encoders_of(model: ModelFile) -> list[EncoderSource]:
-    preprocessing = model.card.preprocessing
+def encoders_of(model: ModelFile, fed: Preprocessing | None = None) -> list[EncoderSource]:
+    """`fed` replaces the model's own preprocessing."""
+    preprocessing = fed or model.card.preprocessing
 
     def source(index: int, name: str) -> EncoderSource:
         digest = hashlib.sha256(f"{name} {preprocessing.model_dump_json()}".encode())

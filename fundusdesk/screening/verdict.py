@@ -102,7 +102,7 @@ def decide(probabilities: Mapping[str, float], faults: Sequence[str], rules: Rul
 def name_findings(findings: Sequence[str]) -> str:
     """Findings as they read in a sentence."""
     titles = ["DR" if name == "dr" else title_of(name) for name in findings]
-    words = [title if title.isupper() else title.lower() for title in titles]
+    words = [title if title.isupper() else title[:1].lower() + title[1:] for title in titles]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

@@ -70,6 +70,9 @@ class Dataset:
 def load_dataset(specs: Sequence[SourceSpec], task: Task) -> Generator[Progress, None, Dataset]:
     yield Progress("Reading labels")
     sources = [read_source(spec) for spec in specs]
+    for source in sources:
+        if task.sources and source.columns and source.columns.source:
+            source.samples = [sample for sample in source.samples if sample.source in task.sources]
     samples = [sample for source in sources for sample in source.samples]
     origins = np.repeat(np.arange(len(sources)), [len(source.samples) for source in sources])
     problems = [problem for source in sources for problem in source.problems]

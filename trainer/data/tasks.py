@@ -39,8 +39,15 @@ class Task(BaseModel):
     """Class names to their new names. A blank name leaves the class out."""
     healthy: tuple[str, ...] = (NORMAL,)
     """The classes that may read as routine."""
+    sources: tuple[str, ...] = ()
+    """Use only these values of a table's source column. Sources without one are always used."""
     published_subset: bool = False
     """As the DR paper: eyes without DR count only if they have no other disease."""
+
+    @property
+    def healthy_classes(self) -> set[str]:
+        names = {class_name(name) for name in self.healthy}
+        return {NORMAL if name == NO_DR else name for name in names}
 
     def class_of(self, sample: Sample) -> str:
         name = class_name(sample.label or "")
@@ -67,6 +74,12 @@ class Labels:
 
     def select(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Labels":
         return Labels(self.kind, self.outputs, self.targets[rows])
+
+    def with_classes(self, classes: Sequence[str]) -> "Labels":
+        added = [name for name in classes if name not in self.outputs]
+        return Labels(
+            self.kind, self.outputs + added, np.pad(self.targets, ((0, 0), (0, len(added))))
+        )
 
     def names(self) -> list[str]:
         """Each photograph's labels in one phrase, for stratifying and for people."""

@@ -67,6 +67,46 @@ class Metrics(BaseModel):
         values = [found.value for name in names if (found := self.outputs[name].auroc)]
         return float(np.mean(values)) if values else None
 
+    def summary(self) -> str:
+        figures = [f"{self.photographs:,} photographs"]
+        if self.accuracy:
+            figures.append(f"accuracy {self.accuracy.text('.1%')}")
+        if self.kappa:
+            figures.append(f"kappa {self.kappa.text()}")
+        if self.auroc is not None:
+            figures.append(f"{title_of(self.main_output or 'mean')} AUROC {self.auroc:.3f}")
+        return ", ".join(figures)
+
+    def output_table(self) -> tuple[list[str], list[list[str]]]:
+        header = [
+            "output",
+            "with it",
+            "of",
+            "AUROC",
+            "sensitivity",
+            "specificity",
+            "calibration error",
+        ]
+        return header, [
+            [
+                *(title_of(name), str(output.positives), str(output.photographs)),
+                output.auroc.text() if output.auroc else "",
+                *(e.text(".1%") if e else "" for e in (output.sensitivity, output.specificity)),
+                f"{output.calibration_error:.3f}",
+            ]
+            for name, output in self.outputs.items()
+        ]
+
+    def class_table(self) -> tuple[list[str], list[list[str]]]:
+        return ["class", "photographs", "precision", "recall", "F1"], [
+            [
+                title_of(name),
+                str(c.photographs),
+                *(f"{v:.1%}" for v in (c.precision, c.recall, c.f1)),
+            ]
+            for name, c in self.classes.items()
+        ]
+
     def macro(self, figure: str) -> float:
         present = [getattr(c, figure) for c in self.classes.values() if c.photographs]
         return float(np.mean(present)) if present else 0.0

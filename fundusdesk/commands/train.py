@@ -1,0 +1,127 @@
+"""`fundusdesk audit`, `train` and `bundle`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fundusdesk.commands import data_options as options
+from fundusdesk.commands.console import DeviceOption, say, show_table, showing_progress
+from fundusdesk.errors import UserError
+from fundusdesk.progress import finish
+from fundusdesk.saving import require_writable, save_bytes
+
+_EXAMPLES = 3
+
+
+def audit(
+    data: options.Data = None,
+    json: options.Json = None,
+    html: options.Html = None,
+    images: options.Images = None,
+    column: options.Column = None,
+    task: options.TaskKind = "auto",
+    rename: options.Rename = None,
+    source: options.Source = None,
+) -> None:
+    """Find duplicates, conflicting labels, imbalance and camera shortcuts in labelled data."""
+    from fundusdesk_trainer.data.audit import audit_dataset
+    from fundusdesk_trainer.data.dataset import load_dataset
+
+    specs = options.source_specs(data, images, column)
+    for target in filter(None, [json, html]):
+        require_writable(target)
+    with showing_progress() as listen:
+        dataset = finish(
+            load_dataset(specs, options.task_from(task, rename, None, source, False)), listen
+        )
+    found = audit_dataset(dataset)
+    show_table(["class", "photographs"], list(found.classes.items())[:20])
+    for fault in found.faults:
+        say(f"\n{'FAILURE' if fault.fails else 'Warning'}: {fault.title}. {fault.detail}")
+        for files, captions in list(zip(fault.files, fault.captions, strict=True))[:_EXAMPLES]:
+            say("  " + "; ".join(f"{f} ({c})" for f, c in zip(files[:2], captions, strict=False)))
+    say(
+        f"\n{found.photographs:,} photographs. The data {'passed' if found.passed else 'failed'} its audit."
+    )
+    if json:
+        save_bytes(json, found.model_dump_json(indent=2).encode())
+    if html:
+        from fundusdesk_trainer.evaluation.report import write_report
+
+        write_report(html, "Audit", [], audit=found)
+
+
+def train(
+    out: Annotated[Path, typer.Option(help="The run's folder. Given alone, the run goes on.")],
+    data: options.Data = None,
+    arch: Annotated[
+        str, typer.Option(help="res, eff, den, effb3, a+b, reseffb3 or timm names.")
+    ] = "eff",
+    recipe: options.RecipeName = "quick",
+    epochs: options.Epochs = None,
+    changes: options.Changes = None,
+    settings: Annotated[
+        Path | None, typer.Option(help="Repeat the run that this file describes.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The model's name; else the folder's.")] = None,
+    images: options.Images = None,
+    column: options.Column = None,
+    task: options.TaskKind = "auto",
+    rename: options.Rename = None,
+    healthy: options.Healthy = None,
+    source: options.Source = None,
+    published_subset: options.PublishedSubset = False,
+    weights: options.Weights = None,
+    seed: options.Seed = 0,
+    device: DeviceOption = "auto",
+    background: Annotated[
+        bool, typer.Option("--background", help="Yield the processor to screening.")
+    ] = False,
+) -> None:
+    """Train a model. It is saved as OUT/model.safetensors."""
+    if background and hasattr(os, "nice"):
+        os.nice(10)
+    from fundusdesk_trainer.training import run as training
+    from fundusdesk_trainer.training.run_folder import RunFolder
+    from fundusdesk_trainer.training.settings import RunSettings
+    from fundusdesk_trainer.training.team import is_leader
+
+    run = RunFolder(out.resolve())
+    if settings or (not data and run.settings.exists()):
+        if data or epochs or changes:
+            raise UserError("A settings file describes the whole run. Edit it to change anything.")
+        chosen = RunSettings.load(settings or run.settings)
+        chosen = chosen if device == "auto" else chosen.model_copy(update={"device": device})
+    else:
+        chosen = RunSettings(
+            name=name or run.path.name,
+            data=options.source_specs(data, images, column),
+            task=options.task_from(task, rename, healthy, source, published_subset),
+            arch=arch,
+            recipe_name=recipe,
+            recipe=options.recipe_from(recipe, arch, epochs, changes),
+            seed=seed,
+            device=device,
+            weights=weights and weights.resolve(),
+        )
+    with showing_progress() as listen:
+        finish(training.train(chosen, run), listen)
+    if is_leader():
+        say(f"Saved {run.model} and {run.report}")
+
+
+def bundle(
+    pool: Annotated[Path, typer.Argument(help="The pool: labels.csv and its photographs.")],
+    warm_start: Annotated[Path, typer.Option(help="The folder of starting weights.")],
+    out: Annotated[Path, typer.Option(help="Where the three models go.")],
+    device: DeviceOption = "auto",
+) -> None:
+    """Build the bundled models. For maintainers."""
+    from fundusdesk.screening.encoders import choose_device
+    from fundusdesk_trainer.bundle.build import build_bundle
+
+    with showing_progress() as listen:
+        for model in finish(build_bundle(pool, warm_start, out, choose_device(device)), listen):
+            say(f"Saved {model.path}: {model.card.headline}")

@@ -1,0 +1,144 @@
+"""Measure models on labelled photographs that they have not seen, by screening them."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from fundusdesk.errors import UserError
+from fundusdesk.imaging.files import ImageFile
+from fundusdesk.models.card import DR_LEVELS, GRADABLE, RIGHT_EYE
+from fundusdesk.models.model_file import ModelFile
+from fundusdesk.progress import Notice, Progress
+from fundusdesk.screening.batch import screen_files
+from fundusdesk.screening.screener import Screener
+from fundusdesk.screening.verdict import Result
+from fundusdesk.workers import Device
+from fundusdesk_trainer.data.dataset import Dataset
+from fundusdesk_trainer.data.tasks import Task, TaskKind
+from fundusdesk_trainer.data.vocabulary import NORMAL
+from fundusdesk_trainer.evaluation.metrics import Metrics, measure
+from fundusdesk_trainer.evaluation.predictions import Predictions
+from fundusdesk_trainer.evaluation.statistics import Estimate, proportion
+from fundusdesk_trainer.training.lineage import Lineage
+
+
+class Evaluation(BaseModel):
+    model: str
+    left_out: int
+    """Photographs that the model, or one it is compared with, or an ancestor, has seen."""
+    results: dict[Result, int]
+    diseased: int
+    missed: int
+    """Diseased eyes that came out routine."""
+    caught: Estimate | None
+    healthy_flagged: Estimate | None
+    """Healthy eyes that came out refer or check."""
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    evaluation: Evaluation
+    predictions: Predictions
+
+
+def task_for(models: Sequence[ModelFile], task: Task) -> Task:
+    """Read the labels in the way that the models can be held to."""
+    if task.kind != "auto":
+        return task
+    classes = all(model.card.activation == "softmax" for model in models)
+    kind: TaskKind = "classes" if classes else "findings"
+    return task.model_copy(update={"kind": kind})
+
+
+def unseen_part(
+    dataset: Dataset, models: Sequence[ModelFile], split: str = ""
+) -> tuple[Dataset, int]:
+    """The photographs to measure on, and how many were left out as seen.
+
+    Asking for `val` keeps those that only tuned a model, so that models can be chosen there.
+    """
+    if split:
+        dataset = dataset.select(np.array([sample.split == split for sample in dataset.samples]))
+        if not len(dataset):
+            raise UserError(f"The data marks no photograph as {split}.")
+    lineage = Lineage.of(models)
+    seen = lineage.learned(dataset)
+    if split != "val":
+        seen |= lineage.tuned_on(dataset)
+    if seen.all():
+        raise UserError(
+            f"All {len(dataset):,} photographs were left out: the model has learned from them."
+        )
+    return dataset.select(~seen), int(seen.sum())
+
+
+def evaluate_model(
+    model: ModelFile, dataset: Dataset, left_out: int, healthy: set[str], device: Device = "auto"
+) -> Generator[Progress | Notice, None, Evaluated]:
+    step = f"Screening with {model.card.name}"
+    yield Progress(step)
+    results, rows = [], []
+    with Screener(model, device) as screener:
+        rules = screener.judge.rules
+        outputs = _shared_outputs(model, list(rules.outputs), dataset)
+        files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
+        with closing(screen_files(screener, files)) as screened:
+            for one in screened:
+                results.append(one.outcome.verdict.result)
+                rows.append([one.outcome.probabilities.get(name, np.nan) for name in outputs])
+                yield Progress(step, len(rows), len(files))
+    probabilities = np.array(rows)
+    scored = ~np.isnan(probabilities).any(axis=1)
+    if not scored.any():
+        raise UserError("None of the photographs could be screened as a fundus photograph.")
+    if dataset.labels.kind == "classes":  # a class that only the model has is true of none
+        dataset = replace(dataset, labels=dataset.labels.with_classes(outputs))
+    predictions = Predictions(dataset, rules, probabilities, outputs).select(scored)
+
+    diseased, well = _health(dataset, healthy)
+    said = np.array(results)
+    evaluation = Evaluation(
+        model=model.card.name,
+        left_out=left_out,
+        results=Counter(results),
+        diseased=int(diseased.sum()),
+        missed=int((said[diseased] == Result.ROUTINE).sum()),
+        caught=proportion(said[diseased] != Result.ROUTINE),
+        healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
+        metrics=measure(predictions),
+    )
+    return Evaluated(evaluation, predictions)
+
+
+def _shared_outputs(model: ModelFile, available: list[str], dataset: Dataset) -> list[str]:
+    """The model's own outputs that the labels have or, if there are none, those that it borrows."""
+    own, labelled = model.card.output_names, dataset.labels.outputs
+    shared = [name for name in own if name in labelled]
+    if not set(shared) - {RIGHT_EYE}:
+        shared = [name for name in available if name in labelled and name != RIGHT_EYE]
+    elif dataset.labels.kind == "classes" and model.card.activation == "softmax":
+        return own
+    if not shared:
+        raise UserError(
+            f"{model.card.name} gives {', '.join(own)}, but the labels are {', '.join(labelled)}."
+        )
+    return shared
+
+
+def _health(dataset: Dataset, healthy: set[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which eyes should not come out routine, and which have nothing wrong. Mild DR is neither."""
+    labels = dataset.labels
+    harmless = {GRADABLE, RIGHT_EYE, NORMAL, *healthy}
+    columns = {
+        n: c for n, c in zip(labels.outputs, labels.targets.T, strict=True) if n not in harmless
+    }
+    anything = np.any([np.zeros(len(dataset)), *(c == 1 for c in columns.values())], axis=0)
+    if DR_LEVELS[1] in columns and "dr" in columns:
+        columns["dr"] = np.where(columns[DR_LEVELS[1]] == 0, 0, columns["dr"])
+    return np.any([np.zeros(len(dataset)), *(c == 1 for c in columns.values())], axis=0), ~anything

@@ -1,0 +1,202 @@
+"""A network with its optimiser: one step, one prediction, and its state as plain tensors."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from fundusdesk.errors import UserError
+from fundusdesk.models.card import Card
+from fundusdesk.models.network import Network
+from fundusdesk_trainer.training.augment import augment
+from fundusdesk_trainer.training.objective import Objective
+from fundusdesk_trainer.training.recipes import Recipe
+from fundusdesk_trainer.training.team import Team
+
+State = dict[str, Tensor]
+
+_SMALLEST_PIECE = 3  # pieces are even, so none then holds one photograph, which batch norm refuses
+
+
+class Learner:
+    def __init__(
+        self, card: Card, network: Network, recipe: Recipe, objective: Objective, team: Team
+    ) -> None:
+        self._recipe = recipe
+        self._team = team
+        self.objective = objective
+        self.piece = recipe.batch_size
+        """How much of a batch fits in memory at once. Gradients add up over the pieces."""
+        self.module: nn.Module = network.head if recipe.cached_features else network
+        self.module.to(team.device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.judged = copy.deepcopy(self.module) if recipe.average else self.module
+        """The weights that are validated and kept: the moving average, where there is one."""
+        self._shared = self.module
+        if team.size > 1:  # some timm encoders hold layers that come after their feature map
+            self._shared = DistributedDataParallel(self.module, find_unused_parameters=True)
+        kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
+        self._optimiser = kind(list(self._groups(card, network)), fused=team.device.type != "mps")
+        self._precision = _mixed_precision(team.device, recipe)
+        self._scaler = torch.GradScaler(team.device.type, enabled=self._precision is torch.float16)
+
+    def step(
+        self, inputs: NDArray[np.generic], targets: NDArray[np.float32], rate: float, number: int
+    ) -> float:
+        """`rate` is a share of the peak rate, and `number` counts steps from zero."""
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak"] * rate
+        loss = self.gradients(inputs, targets)
+        if self._recipe.clip:
+            self._scaler.unscale_(self._optimiser)
+            nn.utils.clip_grad_norm_(self.module.parameters(), self._recipe.clip)
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        if self._recipe.average:
+            self._follow(min(self._recipe.average, (1 + number) / (10 + number)))
+        return loss
+
+    def gradients(
+        self, inputs: NDArray[np.generic], targets: NDArray[np.float32], alone: bool = False
+    ) -> float:
+        """Halves the pieces until they fit. In a team that can be done only `alone`, beforehand:
+        the others would be left waiting in the middle of a step."""
+        while True:
+            self._optimiser.zero_grad()
+            try:
+                return self._backward(inputs, targets, self.module if alone else self._shared)
+            except (RuntimeError, MemoryError) as error:
+                if not _is_out_of_memory(error):
+                    raise
+                if self.piece <= _SMALLEST_PIECE or (self._team.size > 1 and not alone):
+                    raise UserError(
+                        "There is not enough memory. Use a smaller size or model."
+                    ) from error
+                self.piece = max(_SMALLEST_PIECE, min(self.piece, len(inputs)) // 2)
+
+    @torch.no_grad()
+    def predict(self, inputs: NDArray[np.generic], rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """In full precision, as screening will run it."""
+        self.judged.eval()
+        size = 4096 if self._recipe.cached_features else self.piece
+        pieces = np.array_split(rows, max(1, math.ceil(len(rows) / size)))
+        logits = [self.judged(self._on_device(inputs[piece])).cpu() for piece in pieces]
+        return np.asarray(torch.cat(logits))
+
+    def state(self) -> State:
+        state = {f"module.{name}": value for name, value in self.module.state_dict().items()}
+        if self.judged is not self.module:
+            state |= {f"judged.{name}": value for name, value in self.judged.state_dict().items()}
+        for index, moments in self._optimiser.state_dict()["state"].items():
+            state |= {f"optimiser.{index}.{name}": value for name, value in moments.items()}
+        return state
+
+    def restore(self, state: State) -> None:
+        self.module.load_state_dict(part_of(state, "module."))
+        if self.judged is not self.module:
+            self.judged.load_state_dict(part_of(state, "judged."))
+        parameters = [p for group in self._optimiser.param_groups for p in group["params"]]
+        for index, parameter in enumerate(parameters):
+            for name, value in part_of(state, f"optimiser.{index}.").items():
+                # The fused step reads moments in their parameter's memory layout.
+                moment = (
+                    value.to(parameter.device)
+                    if name == "step"
+                    else torch.empty_like(parameter).copy_(value)
+                )
+                self._optimiser.state[parameter][name] = moment
+
+    def _backward(
+        self, inputs: NDArray[np.generic], targets: NDArray[np.float32], module: nn.Module
+    ) -> float:
+        module.train()
+        for layer in module.modules():
+            if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+                layer.eval()  # a frozen layer keeps its statistics too
+        pieces = np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / self.piece))
+        total = torch.zeros((), device=self._team.device)
+        for piece in pieces:
+            given, wanted = (
+                self._on_device(inputs[piece]),
+                torch.tensor(targets[piece], device=self._team.device),
+            )
+            if not self._recipe.cached_features:
+                given, mirrored = augment(given, self._recipe.augment)
+                given = given.contiguous(memory_format=torch.channels_last)
+                wanted = self.objective.mirror_targets(wanted, mirrored)
+            held: AbstractContextManager[object] = nullcontext()
+            if isinstance(module, DistributedDataParallel) and piece is not pieces[-1]:
+                held = module.no_sync()
+            with held:
+                with torch.autocast(
+                    self._team.device.type, self._precision, self._precision is not None
+                ):
+                    loss = (
+                        self.objective(module(given).float(), wanted, given)
+                        * len(piece)
+                        / len(inputs)
+                    )
+                self._scaler.scale(loss).backward()
+            total += loss.detach()
+        return float(total)
+
+    def _on_device(self, inputs: NDArray[np.generic]) -> Tensor:
+        tensor = torch.from_numpy(inputs).to(self._team.device)
+        return (
+            tensor if self._recipe.cached_features else tensor.permute(0, 3, 1, 2).float().div_(255)
+        )
+
+    @torch.no_grad()
+    def _follow(self, decay: float) -> None:
+        pairs = zip(
+            self.judged.state_dict().values(), self.module.state_dict().values(), strict=True
+        )
+        averages, currents = zip(
+            *(pair for pair in pairs if pair[0].is_floating_point()), strict=True
+        )
+        torch._foreach_lerp_(averages, currents, 1 - decay)
+
+    def _groups(self, card: Card, network: Network) -> Iterator[dict[str, object]]:
+        recipe = self._recipe
+        parts: list[tuple[str, nn.Module]] = [("", network.head)]
+        if not recipe.cached_features:
+            parts += zip(card.architecture.encoders, network.encoders, strict=True)
+        for name, part in parts:
+            rates = (rate for start, rate in recipe.encoder_rates.items() if name.startswith(start))
+            peak = next(rates, recipe.learning_rate)
+            for is_matrix in (True, False):
+                own = [
+                    p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == is_matrix
+                ]
+                decayed = is_matrix or recipe.optimiser == "adam"  # the papers decay everything
+                if own:
+                    yield {
+                        "params": own,
+                        "peak": peak,
+                        "weight_decay": recipe.weight_decay * decayed,
+                    }
+
+
+def part_of(state: State, prefix: str) -> State:
+    return {name.removeprefix(prefix): v for name, v in state.items() if name.startswith(prefix)}
+
+
+def _mixed_precision(device: torch.device, recipe: Recipe) -> torch.dtype | None:
+    if not recipe.mixed_precision or recipe.cached_features:
+        return None
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+    # Without its own instructions, a processor is slower in bfloat16.
+    return (
+        torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
+    )
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    phrases = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

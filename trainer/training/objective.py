@@ -1,0 +1,73 @@
+"""The loss: known labels only, and teachers where there are any."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fundusdesk.errors import UserError
+from fundusdesk.models.card import RIGHT_EYE, Card
+from fundusdesk.models.model_file import ModelFile
+from fundusdesk_trainer.training.recipes import Recipe
+
+
+class Objective:
+    def __init__(
+        self, card: Card, recipe: Recipe, teachers: Sequence[ModelFile], device: torch.device
+    ) -> None:
+        self._exclusive = card.activation == "softmax"
+        self._recipe = recipe
+        names = card.output_names
+        self._weights = torch.tensor(
+            [recipe.output_weights.get(n, 1.0) for n in names], device=device
+        )
+        self._side = torch.tensor([name == RIGHT_EYE for name in names], device=device)
+        self._teachers = []
+        for teacher in teachers:
+            theirs = teacher.card.output_names
+            if teacher.card.activation != card.activation or not set(names) <= set(theirs):
+                raise UserError(
+                    f"The teacher {teacher.card.name} must have the outputs {', '.join(names)}."
+                )
+            columns = [theirs.index(name) for name in names]
+            self._teachers.append(
+                (teacher.network().to(device), teacher.card.preprocessing.size, columns)
+            )
+
+    def mirror_targets(self, targets: Tensor, mirrored: Tensor) -> Tensor:
+        """A mirrored right eye is a left one."""
+        return torch.where(mirrored[:, None] & self._side, 1 - targets, targets)
+
+    def of_labels(self, logits: Tensor, targets: Tensor, smoothing: float = 0) -> Tensor:
+        if self._exclusive:
+            return functional.cross_entropy(
+                logits, targets, self._weights, label_smoothing=smoothing
+            )
+        weights = ~targets.isnan() * self._weights
+        smooth = targets.nan_to_num() * (1 - smoothing) + smoothing / 2
+        losses = functional.binary_cross_entropy_with_logits(
+            logits, smooth, weights, reduction="sum"
+        )
+        return losses / weights.sum().clamp(min=1e-6)
+
+    def __call__(self, logits: Tensor, targets: Tensor, images: Tensor) -> Tensor:
+        recipe = self._recipe
+        loss = self.of_labels(logits, targets, recipe.smoothing)
+        if not self._teachers:
+            return loss
+        taught = self._teachers_logits(images) / recipe.temperature
+        soft = taught.softmax(dim=1) if self._exclusive else taught.sigmoid()
+        lesson = self.of_labels(logits / recipe.temperature, soft)
+        return recipe.label_weight * loss + recipe.teacher_weight * lesson
+
+    @torch.no_grad()
+    def _teachers_logits(self, images: Tensor) -> Tensor:
+        """Their mean, on the very picture that the pupil sees."""
+        opinions = []
+        for network, size, columns in self._teachers:
+            fitted = images
+            if size != images.shape[-1]:
+                fitted = functional.interpolate(images, size, mode="bilinear", antialias=True)
+            opinions.append(network(fitted)[:, columns].float())
+        return torch.stack(opinions).mean(dim=0)
