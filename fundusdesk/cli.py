@@ -3,7 +3,7 @@
 import logging
 import multiprocessing
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., object]] = {
     "open": window.open_window,
     "screen": screen.screen,
     "watch": screen.watch,
@@ -48,7 +48,7 @@ def run(arguments: Sequence[str]) -> int:
         start_logging()
         return int(app(arguments, prog_name="fundusdesk", standalone_mode=False) or 0)
     except (UserError, OSError) as error:
-        place = f": {error.filename}" if getattr(error, "filename", None) else ""
+        place = f": {error.filename}" if isinstance(error, OSError) and error.filename else ""
         complain(explain(error) + place)
         return WRONG_CALL
     except (KeyboardInterrupt, typer.Abort):

@@ -8,6 +8,7 @@ import platformdirs
 
 RESOURCES = Path(fundusdesk_resources.__file__).parent
 SAMPLE = RESOURCES / "retina.jpg"
+ICON = RESOURCES / "icon.svg"
 
 _PLATFORM = platformdirs.PlatformDirs("FundusDesk", appauthor=False)
 

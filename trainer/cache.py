@@ -19,7 +19,7 @@ def cached_map(
     files: Sequence[tuple[str, Path]],
     workers: int | None = None,
 ) -> Generator[Progress, None, list[bytes]]:
-    """`work` for each of the (key, path) `files`, from the cache called `name` where it is there."""
+    """`work` for each of the (key, path) `files`, unless the cache called `name` has it."""
     with closing(sqlite3.connect(cache_folder() / f"{name}.sqlite", timeout=60)) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
         results: dict[str, bytes] = {}

@@ -59,7 +59,8 @@ def evaluate(
     say(f"Left out {left_out:,} photographs that the model learned from.")
     if dataset.problems:
         say(
-            f"Missing, unreadable or unlabelled: {len(dataset.problems):,}. `fundusdesk audit` lists them."
+            f"Missing, unreadable or unlabelled: {len(dataset.problems):,}. "
+            "`fundusdesk audit` lists them."
         )
     if json:
         save_bytes(json, evaluation.model_dump_json(indent=2).encode())

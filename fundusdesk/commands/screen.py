@@ -91,7 +91,8 @@ def screen(
         say(remark)
     if patients or reports:
         say(
-            f"Exams: {len(exams):,}. Photographs that name no patient, and are in none: {unassigned:,}."
+            f"Exams: {len(exams):,}. Photographs that name no patient, and are in none: "
+            f"{unassigned:,}."
         )
     for target in filter(None, [out, patients, overlays, reports]):
         say(f"Saved {target}")

@@ -43,7 +43,8 @@ def audit(
         for files, captions in list(zip(fault.files, fault.captions, strict=True))[:_EXAMPLES]:
             say("  " + "; ".join(f"{f} ({c})" for f, c in zip(files[:2], captions, strict=False)))
     say(
-        f"\n{found.photographs:,} photographs. The data {'passed' if found.passed else 'failed'} its audit."
+        f"\n{found.photographs:,} photographs. "
+        f"The data {'passed' if found.passed else 'failed'} its audit."
     )
     if json:
         save_bytes(json, found.model_dump_json(indent=2).encode())

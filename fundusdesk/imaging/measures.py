@@ -1,6 +1,7 @@
 """What the pixels of a field say of its exposure, colour, shape and sharpness."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -94,7 +95,7 @@ def measure(field: Field) -> Measures | None:
     )
 
 
-def _quantiles(values: NDArray[np.uint8], *shares: float) -> list[float]:
+def _quantiles(values: NDArray[Any], *shares: float) -> list[float]:
     at_most = np.bincount(values).cumsum()
     return [float(np.searchsorted(at_most, share * len(values))) for share in shares]
 

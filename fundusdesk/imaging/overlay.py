@@ -16,6 +16,8 @@ DEFAULT_OPACITY = 0.6
 
 _FAINT, _SOLID, _PEAK = 5, 45, 150  # in logits
 _LAYER_SIDE = 224
+_RAMP = np.interp(np.arange(_LAYER_SIDE), [0, 6, _LAYER_SIDE - 7, _LAYER_SIDE - 1], [0, 1, 1, 0])
+_FEATHER = np.outer(_RAMP, _RAMP).astype(np.float32)  # no hard edge where the square ends
 # Blue to pale cyan: it rises in lightness, and colour-blind eyes tell it from orange.
 _COLOURS = {_FAINT: (30, 70, 255), _SOLID: (0, 170, 255), _PEAK: (120, 255, 255)}
 
@@ -46,7 +48,7 @@ PALETTE = _palette()
 def heat_layer(heat: HeatMap) -> NDArray[np.uint8]:
     """A smooth RGBA picture, to be stretched over `heat.square`."""
     smooth = cv2.resize(heat.levels, (_LAYER_SIDE, _LAYER_SIDE), interpolation=cv2.INTER_CUBIC)
-    return np.take(PALETTE, np.asarray(smooth, np.uint8), axis=0)
+    return np.take(PALETTE, (smooth * _FEATHER).astype(np.uint8), axis=0)
 
 
 def draw_overlay(pixels: Pixels, heat: HeatMap | None, longest: int = OVERLAY_WIDTH) -> Pixels:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from fundusdesk.errors import explain
 from fundusdesk.imaging.files import is_dicom
@@ -53,7 +53,7 @@ def decode(content: bytes, at_least: int | None = None) -> Picture:
         return _decode_image(content, at_least)
     except UnreadableError:
         raise
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise UnreadableError("The file is damaged, or in a format that cannot be read.") from error
     except Exception as error:  # decoders raise all kinds of things on damaged input
         raise UnreadableError(f"The file is damaged or cut short ({explain(error)}).") from error

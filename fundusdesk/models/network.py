@@ -1,7 +1,7 @@
 """One network for single models and fusions: timm encoders under a head."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import timm
 import torch
@@ -24,14 +24,14 @@ class Encoder(nn.Module):
         if defaults is not None and defaults.fixed_input_size:
             options["img_size"] = size
         self.model: Any = timm.create_model(name, num_classes=0, **options)
-        self.width: int = self.model.num_features
+        self.width = cast(int, self.model.num_features)
 
     def forward(self, images: Tensor) -> Tensor:
         features: Tensor = self.model.forward_features(images)
         if features.ndim == 3:  # a transformer's tokens
             tokens = features[:, getattr(self.model, "num_prefix_tokens", 0) :]
             side = math.isqrt(int(tokens.shape[1]))
-            return tokens.transpose(1, 2).unflatten(2, (side, side))
+            return tokens.transpose(1, 2).reshape(tokens.shape[0], -1, side, side)
         if getattr(self.model, "output_fmt", None) == "NHWC":
             return features.permute(0, 3, 1, 2)
         return features

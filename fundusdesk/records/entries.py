@@ -53,7 +53,7 @@ class Review:
             added = [name for name in findings if name not in model.findings]
             if not added:
                 return model
-            result = Result.CHECK if model.result is Result.ROUTINE else model.result
+            result: Result = Result.CHECK if model.result is Result.ROUTINE else model.result
             reason = f"{model.reason} The grader adds {name_findings(added)}."
             return Verdict(result, reason, model.grade, (*model.findings, *added), model.gradable)
         said = [

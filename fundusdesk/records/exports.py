@@ -30,7 +30,7 @@ _EXAM_COLUMNS = (
 _LISTED = "FROM photographs JOIN {} USING (content_id) WHERE id IN (SELECT value FROM json_each(?))"
 
 
-class _Pseudonyms(dict[Person, str]):
+class Pseudonyms(dict[Person, str]):
     """Numbers that hold within one export and mean nothing outside it."""
 
     def __missing__(self, person: Person) -> str:
@@ -51,7 +51,7 @@ def export_photographs(
     outputs = dict.fromkeys(name for (judge,) in judges for name in judge_from(judge).rules.outputs)
     own = [name for name in outputs if name not in (*DR_LEVELS, *_OTHERS, RIGHT_EYE)]
     header = [*_COLUMNS, *(f"p_{name}" for name in own), *(_REVIEW_COLUMNS if reviewed else ())]
-    pseudonyms = _Pseudonyms()
+    pseudonyms = Pseudonyms()
 
     def rows() -> Iterator[list[Cell]]:
         for number, photograph in enumerate(store.photographs(ids), 1):
@@ -59,14 +59,14 @@ def export_photographs(
             if anonymous:
                 row |= dict.fromkeys(("grader", "graded_at", "note"))
                 row["file"] = f"photograph-{number}"
-                row["patient"] = photograph.person and pseudonyms[photograph.person]
+                row["patient"] = pseudonyms[photograph.person] if photograph.person else None
             yield [row.get(column) for column in header]
 
     write_table(path, header, rows())
 
 
 def export_exams(store: Store, ids: Sequence[int], path: Path, anonymous: bool = False) -> None:
-    pseudonyms = _Pseudonyms()
+    pseudonyms = Pseudonyms()
 
     def rows() -> Iterator[list[Cell]]:
         for exam in store.exams(ids):
@@ -91,7 +91,7 @@ def export_reviewed_labels(store: Store) -> Path:
             yield [
                 store.copies.path(photograph.content_id),
                 "clinic",
-                person and content_id(person.patient.encode()),
+                content_id(person.patient.encode()) if person else None,
                 photograph.labelled_eye,
                 review.grade,
                 int(not review.ungradable),
@@ -110,7 +110,7 @@ def _photograph_row(photograph: Photograph) -> dict[str, Cell]:
     estimated = [f"{photograph.eye_text}."] if photograph.eye != photograph.labelled_eye else []
     return {f"p_{name}": p for name, p in photograph.outcome.probabilities.items()} | {
         "file": photograph.path,
-        "patient": photograph.person and photograph.person.patient,
+        "patient": photograph.person.patient if photograph.person else None,
         "eye": photograph.eye,
         "result": verdict.result,
         "reason": " ".join([verdict.reason, *photograph.flags, *estimated]),

@@ -37,7 +37,11 @@ _TWIN_BITS = 30  # one shot in two formats; a retake of the same eye differs in 
 class Intake:
     """One import: a folder that was opened, or one spell of watching."""
 
-    def __init__(self, store: Store, rule: NamingRule, who: str = "") -> None:
+    def __init__(
+        self, store: Store, rule: NamingRule, who: str = "", regroup: bool = False
+    ) -> None:
+        """`regroup` applies the rule to photographs that an earlier rule has already filed."""
+        self._regroup = regroup
         self._store = store
         self._rule = rule
         self._who = who
@@ -93,7 +97,13 @@ class Intake:
                     else tags
                 )
                 former_exams += self._file(connection, photograph_id, screened, tags, same_content)
-            self._store.settle([photograph_id], former_exams)
+            if earlier is None and fallback and tags.patient == fallback.patient:
+                connection.execute(
+                    "UPDATE photographs SET by_hand = 1 WHERE id = ?", [photograph_id]
+                )
+            self._store.settle(
+                [photograph_id], [*former_exams, earlier.exam_id if earlier else None]
+            )
             photograph = self._store.photograph(photograph_id)
             assert photograph is not None
             if earlier is None:
@@ -152,7 +162,7 @@ class Intake:
         by_hand = connection.execute(
             "SELECT by_hand FROM photographs WHERE id = ?", [photograph.id]
         )
-        return photograph.exam_id is None and not by_hand.fetchone()[0]
+        return (self._regroup or photograph.exam_id is None) and not by_hand.fetchone()[0]
 
     def _insert(self, connection: sqlite3.Connection, known_as: str, tags: Tags) -> int:
         inserted = connection.execute(
@@ -189,8 +199,9 @@ class Intake:
             )
         first = next(iter([p.id for p in copies] + alike), photograph_id) if fingerprint else None
         connection.execute(
-            "UPDATE photographs SET exam_id = ?, eye = ?, twin_of = ?,"
-            " picture = coalesce((SELECT picture FROM photographs WHERE id = ?4), ?4) WHERE id = ?5",
+            "UPDATE photographs SET exam_id = ?1, eye = ?2, twin_of = nullif(?3, ?5),"
+            " picture = coalesce((SELECT picture FROM photographs WHERE id = ?4), ?4)"
+            " WHERE id = ?5",
             (
                 exam_id,
                 tags.eye or (twin.labelled_eye if twin else ""),

@@ -11,6 +11,7 @@ from fundusdesk.screening.verdict import Result
 Kind = Literal["photographs", "exams"]
 Order = Literal["risk", "name", "opened", "newest"]
 
+_UNREVIEWED = "NOT p.reviewed AND p.twin_of IS NULL AND p.result NOT IN ('error', 'not_fundus')"
 _ORDERS: dict[Kind, dict[Order, str]] = {
     "photographs": {
         "risk": "p.priority, p.id",
@@ -88,6 +89,15 @@ def _selection(query: Query) -> tuple[str, str, list[object]]:
         conditions = f"e.id IN (SELECT exam_id FROM photographs p WHERE {conditions})"
         return "exams e", conditions + " AND NOT e.reviewed" * query.unreviewed, parameters
     if query.unreviewed:
-        conditions += " AND NOT p.reviewed AND p.twin_of IS NULL"
-        conditions += " AND p.result NOT IN ('error', 'not_fundus')"
+        conditions += f" AND {_UNREVIEWED}"
     return "photographs p", conditions, parameters
+
+
+def first_unreviewed(store: Store, ids: list[int]) -> int | None:
+    """The first of these photographs that still needs a grader."""
+    rows = store.database.rows(
+        "SELECT p.id FROM json_each(?) AS listed CROSS JOIN photographs p ON p.id = listed.value"
+        f" WHERE {_UNREVIEWED} LIMIT 1",
+        json.dumps(ids),
+    )
+    return int(rows[0][0]) if rows else None

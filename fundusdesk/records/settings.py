@@ -9,12 +9,14 @@ from pydantic import BaseModel, ValidationError
 from fundusdesk.errors import UserError
 from fundusdesk.folders import data_folder
 from fundusdesk.models.catalogue import DEFAULT_MODEL
+from fundusdesk.records.naming import NamingRule
 from fundusdesk.records.privacy import make_store_folder
 from fundusdesk.records.store import STORE_FILE, Store
 from fundusdesk.saving import save_bytes
 from fundusdesk.screening.verdict import Result
 
-DEFAULT_ADVICE = {
+MAX_ADVICE = 600
+DEFAULT_ADVICE: dict[str, str] = {
     "urgent": "Signs of sight-threatening diabetic eye disease were found. Please see an eye "
     "specialist urgently.",
     Result.REFER: "Signs of diabetic eye disease were found. Please see an eye specialist.",
@@ -30,7 +32,8 @@ class UserSettings(BaseModel):
     format_version: int = 1
     theme: Literal["system", "light", "dark"] = "system"
     model: str = DEFAULT_MODEL
-    naming: str = "usual"
+    naming: dict[Path, str] = {}
+    """By folder. One folder's rule could give another's photographs to the wrong patients."""
     grader: str = ""
     blind: bool = False
     recent: list[Path] = []
@@ -57,6 +60,10 @@ class UserSettings(BaseModel):
     @property
     def who(self) -> str:
         return self.grader or getpass.getuser()
+
+    def rule_for(self, paths: list[Path]) -> NamingRule:
+        rules = {self.naming.get(path, "usual") for path in paths}
+        return NamingRule.parse(rules.pop()) if len(rules) == 1 else NamingRule()
 
     @property
     def store_path(self) -> Path:

@@ -26,7 +26,7 @@ class Accelerated:
 
     def __init__(self, module: nn.Module, device: str) -> None:
         self._device = device
-        self._module = module.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._module = module.to(device).to(memory_format=torch.channels_last)
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
 
     @torch.inference_mode()

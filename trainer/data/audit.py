@@ -87,7 +87,9 @@ def _copies(dataset: Dataset, names: list[str]) -> Iterator[Fault]:
     targets = dataset.labels.targets
     at_odds = [r for r in sets if ((targets[r] == 1).any(0) & (targets[r] == 0).any(0)).any()]
     for rows in at_odds:  # so that the first two, which are shown, disagree
-        rows.insert(1, rows.pop(next((i for i, r in enumerate(rows) if names[r] != names[rows[0]]), 1)))
+        rows.insert(
+            1, rows.pop(next((i for i, r in enumerate(rows) if names[r] != names[rows[0]]), 1))
+        )
     if at_odds:
         yield Fault(
             kind="conflict",
@@ -123,7 +125,11 @@ def _classes(dataset: Dataset) -> Iterator[tuple[str, Indices, Indices]]:
     """Each output's name, with the rows that have it and those known not to."""
     for name, column in zip(dataset.labels.outputs, dataset.labels.targets.T, strict=True):
         if name not in (GRADABLE, RIGHT_EYE):
-            yield title_of(name).removeprefix("Any "), np.flatnonzero(column == 1), np.flatnonzero(column == 0)
+            yield (
+                title_of(name).removeprefix("Any "),
+                np.flatnonzero(column == 1),
+                np.flatnonzero(column == 0),
+            )
 
 
 def _imbalance(dataset: Dataset) -> Iterator[Fault]:

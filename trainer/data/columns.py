@@ -11,7 +11,7 @@ from fundusdesk_trainer.data.vocabulary import as_answer, as_grade, canonical, i
 
 _KNOWN_FINDINGS = ("dr", "referable", *FINDINGS, GRADABLE)
 _NAMES = {
-    "image": r"(image|img|file|photo|photograph|picture)_?(name|id|path|file)?|path|id_code|name|id",
+    "image": r"(image|img|file|photo(graph)?|picture)_?(name|id|path|file)?|path|id_code|name|id",
     "grade": r"(dr_|icdr_|retinopathy_)?(grade|level|stage|severity)|icdr|adjudicated_dr_grade",
     "label": r"(odir_)?class(_name)?|label|labels|diagnosis|disease|category|condition|target",
     "patient": r"(patient|subject|person|case)_?(id|no|number)?|mrn",

@@ -12,7 +12,7 @@ class ImageIndex:
     """Cells may lack the suffix, the folder or leading zeros, or use another letter case."""
 
     def __init__(self, folder: Path, hint: str = "") -> None:
-        """`hint` is the table's name: some sets reuse file names in their train and test folders."""
+        """`hint` is the table's name: some sets reuse file names across train and test."""
         self._folder = folder
         self._hint = next((word for word in ("train", "test", "val") if word in hint.lower()), "")
         self._by_stem: dict[str, list[Path]] = defaultdict(list)

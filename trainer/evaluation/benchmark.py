@@ -1,4 +1,4 @@
-"""Compare models that exist, or architectures under a protocol. Either can resume or be repeated."""
+"""Compare models that exist, or architectures under a protocol. A protocol can resume."""
 
 import re
 from collections.abc import Generator, Iterator, Sequence

@@ -39,7 +39,7 @@ class Comparison(BaseModel):
     differences: list[Difference] = []
 
     def cells(self) -> list[dict[str, Cell]]:
-        cells = []
+        cells: list[dict[str, Cell]] = []
         for row in self.rows:
             own: dict[str, Cell] = {"model": row.model, "setting": row.setting or None}
             if row.trials:
@@ -74,6 +74,7 @@ class Comparison(BaseModel):
 
     def difference_lines(self) -> list[str]:
         return [
-            f"{d.model} less {d.against}, {d.figure}: {d.estimate.text('+.3f')} on {d.photographs:,} photographs"
+            f"{d.model} less {d.against}, {d.figure}: "
+            f"{d.estimate.text('+.3f')} on {d.photographs:,} photographs"
             for d in self.differences
         ]

@@ -160,7 +160,8 @@ def _measure(predictions: Predictions, intervals: bool) -> Metrics:
     cells = truth[known] * len(names) + predicted[known]
 
     def confusion(weights: Floats) -> Floats:
-        return np.bincount(cells, weights[known], len(names) ** 2).reshape(len(names), -1)
+        counts = np.bincount(cells, weights[known], len(names) ** 2)
+        return counts.reshape(len(names), -1).astype(float)
 
     matrix = confusion(np.ones(len(truth)))
     graded = tuple(names) == GRADE_CLASSES

@@ -32,7 +32,7 @@ def draw_curves(figure: Figure, epochs: Sequence["Epoch"]) -> None:
     for axes, title in ((loss, "Loss"), (rest, "On validation photographs")):
         axes.set(title=title, xlabel="epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3)
 
 
 def draw_metrics(figure: Figure, metrics: "Metrics") -> None:

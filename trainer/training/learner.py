@@ -34,15 +34,15 @@ class Learner:
         self.piece = recipe.batch_size
         """How much of a batch fits in memory at once. Gradients add up over the pieces."""
         self.module: nn.Module = network.head if recipe.cached_features else network
-        self.module.to(team.device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.module.to(team.device).to(memory_format=torch.channels_last)
         self.judged = copy.deepcopy(self.module) if recipe.average else self.module
         """The weights that are validated and kept: the moving average, where there is one."""
-        self._shared = self.module
+        self._shared: nn.Module = self.module
         if team.size > 1:  # some timm encoders hold layers that come after their feature map
             self._shared = DistributedDataParallel(self.module, find_unused_parameters=True)
         kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
         self._optimiser = kind(list(self._groups(card, network)), fused=team.device.type != "mps")
-        self._precision = _mixed_precision(team.device, recipe)
+        self._precision = mixed_precision(team.device, recipe)
         self._scaler = torch.GradScaler(team.device.type, enabled=self._precision is torch.float16)
 
     def step(
@@ -186,7 +186,7 @@ def part_of(state: State, prefix: str) -> State:
     return {name.removeprefix(prefix): v for name, v in state.items() if name.startswith(prefix)}
 
 
-def _mixed_precision(device: torch.device, recipe: Recipe) -> torch.dtype | None:
+def mixed_precision(device: torch.device, recipe: Recipe) -> torch.dtype | None:
     if not recipe.mixed_precision or recipe.cached_features:
         return None
     if device.type == "cuda":

@@ -46,7 +46,7 @@ class Loop:
     seed: int
 
     def run(self, folder: Path) -> Generator[Event, None, list[Epoch]]:
-        """Goes on from the checkpoint in `folder`, and ends with the best epoch's weights loaded."""
+        """Goes on from the checkpoint in `folder`, and ends on the best epoch's weights."""
         learner, recipe = self.learner, self.recipe
         position, best = self._resume(folder / CHECKPOINT)
         if position.epochs:

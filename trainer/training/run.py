@@ -94,7 +94,8 @@ def _train(settings: RunSettings, run: RunFolder, team: Team) -> Generator[Event
     splits = split_for(dataset, settings, seen)
     if count := int(seen[splits == "val"].sum()):
         yield Notice(
-            f"The starting weights learned from {count} validation photographs, so the thresholds may be too high."
+            f"The starting weights learned from {count} validation photographs, "
+            "so the thresholds may be too high."
         )
     if count := int(seen[splits == "test"].sum()):
         yield Notice(f"Left out {count} test photographs that the starting weights learned from.")

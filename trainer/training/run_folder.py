@@ -43,6 +43,13 @@ class RunFolder:
         return [cls(settings.parent) for settings in found]
 
     @property
+    def name(self) -> str:
+        """That of its model."""
+        with suppress(OSError, ValueError, KeyError):
+            return str(json.loads(self.settings.read_bytes())["name"])
+        return self.path.name
+
+    @property
     def settings(self) -> Path:
         return self.path / "settings.json"
 

@@ -1,0 +1,1 @@
+"""The manual. A package, so that the wheel carries it for Help."""

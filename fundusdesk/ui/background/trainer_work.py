@@ -1,0 +1,203 @@
+"""What the Trainer page asks of the engine process. Answers are plain data, light to import."""
+
+import io
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fundusdesk.errors import UserError
+from fundusdesk.models.catalogue import find_model
+from fundusdesk.progress import Notice, Progress
+from fundusdesk.records.exports import export_reviewed_labels
+from fundusdesk.records.store import Store
+from fundusdesk.screening.verdict import Result
+from fundusdesk_trainer.data.columns import Columns
+from fundusdesk_trainer.data.sample import Problem
+from fundusdesk_trainer.data.sources import SourceSpec, read_source
+from fundusdesk_trainer.data.tables import read_table
+from fundusdesk_trainer.data.tasks import Task, TaskKind, label_samples, learnable
+from fundusdesk_trainer.data.vocabulary import class_name
+from fundusdesk_trainer.training.recipes import Recipe
+from fundusdesk_trainer.training.run_folder import RunFolder
+from fundusdesk_trainer.training.settings import RunSettings
+
+
+@dataclass(frozen=True)
+class SourceView:
+    spec: SourceSpec
+    kind: str
+    photographs: int
+    classes: Counter[str]
+    problems: list[Problem]
+    header: list[str]
+    columns: Columns | None
+
+
+@dataclass(frozen=True)
+class FaultView:
+    fails: bool
+    title: str
+    detail: str
+    examples: list[tuple[bytes, str]]
+
+
+@dataclass(frozen=True)
+class AuditView:
+    photographs: int
+    faults: list[FaultView]
+    json: str
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """A new model beside the current one."""
+
+    method: str
+    rows: list[list[str]]
+    doubts: list[str]
+
+
+@dataclass(frozen=True)
+class BenchmarkView:
+    lines: list[str]
+    header: list[str]
+    rows: list[list[str]]
+    plot: bytes
+
+
+def describe_source(spec: SourceSpec) -> SourceView:
+    source = read_source(spec)
+    classes = Counter(name for sample in source.samples if (name := class_name(sample.label or "")))
+    header = source.table.header if source.table else []
+    return SourceView(
+        spec, source.kind, len(source.samples), classes, source.problems, header, source.columns
+    )
+
+
+def describe_reviewed(records: Path) -> SourceView:
+    with Store(records) as store:
+        if not store.database.rows("SELECT 1 FROM photographs WHERE reviewed LIMIT 1"):
+            raise UserError("No photograph has been graded yet.")
+        return describe_source(SourceSpec(path=export_reviewed_labels(store)))
+
+
+def describe_labels(
+    specs: list[SourceSpec], task: Task
+) -> tuple[TaskKind, list[tuple[str, int, int]]]:
+    """The task, and for each output how many photographs have it and how many lack it."""
+    labels = learnable(
+        label_samples([s for spec in specs for s in read_source(spec).samples], task)
+    )
+    sides = [(labels.targets == side).sum(axis=0).tolist() for side in (1, 0)]
+    return labels.kind, list(zip(labels.outputs, *sides, strict=True))
+
+
+def audit(specs: list[SourceSpec], task: Task) -> Generator[Progress, None, AuditView]:
+    yield Progress("Starting")
+    from fundusdesk_trainer.data.audit import audit_dataset
+    from fundusdesk_trainer.data.dataset import load_dataset
+    from fundusdesk_trainer.data.examples import example_pictures
+
+    dataset = yield from load_dataset(specs, task)
+    yield Progress("Auditing")
+    found = audit_dataset(dataset)
+    faults = [
+        FaultView(f.fails, f.title, f.detail, list(example_pictures(f))) for f in found.faults
+    ]
+    return AuditView(found.photographs, faults, found.model_dump_json(indent=2))
+
+
+def estimate(arch: str, recipe: Recipe, photographs: int) -> float:
+    from fundusdesk_trainer.training.estimate import estimate_seconds
+
+    return estimate_seconds(arch, recipe, photographs)
+
+
+def beside_current(
+    run: RunFolder, current_name: str
+) -> Generator[Progress | Notice, None, Verdicts]:
+    yield Progress("Starting")
+    from fundusdesk_trainer.data.dataset import load_dataset
+    from fundusdesk_trainer.evaluation.evaluate import evaluate_model, unseen_part
+    from fundusdesk_trainer.evaluation.paired import differences
+
+    settings, new, current = (
+        RunSettings.load(run.settings),
+        find_model(str(run.model)),
+        find_model(current_name),
+    )
+    doubts = [f"Its data failed the audit: {failure}." for failure in new.card.audit_failures]
+    tested = {row["file"] for row in read_table(run.splits).rows.values() if row["split"] == "test"}
+    try:
+        dataset = yield from load_dataset(settings.data, settings.task)
+        dataset = dataset.select(np.array([str(s.path) in tested for s in dataset.samples]))
+        dataset, left_out = unseen_part(dataset, [new, current])
+        both = []
+        for model in (new, current):
+            both.append(
+                (yield from evaluate_model(model, dataset, left_out, settings.task.healthy_classes))
+            )
+    except UserError as error:
+        return Verdicts(
+            str(error), [], [*doubts, "It could not be compared with the current model."]
+        )
+    ours, theirs = (done.evaluation for done in both)
+    if ours.missed > theirs.missed:
+        doubts.append(f"It calls {ours.missed} diseased eyes routine, against {theirs.missed}.")
+    columns = [
+        [
+            f"{one.missed} of {one.diseased}",
+            one.healthy_flagged.text(".0%") if one.healthy_flagged else "",
+            str(one.results.get(Result.UNGRADABLE, 0)),
+        ]
+        for one in (ours, theirs)
+    ]
+    titles = ["Diseased eyes called routine", "Healthy eyes flagged", "Ungradable"]
+    rows = [list(row) for row in zip(titles, *columns, strict=True)]
+    rows += [
+        [f"Gain in {d.figure}", d.estimate.text("+.3f"), ""]
+        for d in differences("new", both[0].predictions, "current", both[1].predictions)
+    ]
+    return Verdicts(
+        f"On the same {len(dataset):,} test photographs, which neither has seen.", rows, doubts
+    )
+
+
+def benchmark(
+    names: list[str], data: Path | None, out: Path
+) -> Generator[Progress | Notice, None, BenchmarkView]:
+    yield Progress("Starting")
+    from fundusdesk_trainer.evaluation.benchmark import compare_models
+    from fundusdesk_trainer.evaluation.cost import BATCH_SIZES
+
+    specs = [SourceSpec(path=data)] if data else []
+    # A thousand at once would keep a plain PC busy for minutes; the command line times that.
+    yield from compare_models(
+        [find_model(n) for n in names], specs, Task(), out, "auto", BATCH_SIZES[:2]
+    )
+    return saved_benchmark(out)
+
+
+def saved_benchmark(folder: Path) -> BenchmarkView:
+    from matplotlib.figure import Figure
+
+    from fundusdesk_trainer.evaluation.comparison import Comparison
+    from fundusdesk_trainer.evaluation.plots import draw_tradeoff
+
+    try:
+        comparison = Comparison.model_validate_json((folder / "comparison.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"{folder} holds no benchmark.") from error
+    png = io.BytesIO()
+    if any(row.trials for row in comparison.rows):
+        figure = Figure((8, 3), layout="constrained")
+        draw_tradeoff(figure, comparison)
+        figure.savefig(png, format="png", dpi=160)
+    return BenchmarkView(
+        [comparison.method, *comparison.difference_lines()],
+        *comparison.text_table(),
+        png.getvalue(),
+    )

@@ -1,0 +1,34 @@
+"""The manual, offline."""
+
+from pathlib import Path
+
+import fundusdesk_docs
+from PySide6.QtCore import QUrl
+from PySide6.QtWidgets import QListWidget, QTextBrowser, QWidget
+
+from fundusdesk import __version__
+from fundusdesk.ui.widgets.asking import Dialog
+from fundusdesk.ui.widgets.basics import Label, row
+
+DOCS = Path(fundusdesk_docs.__file__).parent
+_FIRST = ("screening", "reviewing", "patients", "training", "models", "limits", "privacy")
+
+
+class ManualDialog(Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, "Manual", 1040)
+        self.setMinimumHeight(660)
+        self._pages = sorted(DOCS.glob("*.md"), key=lambda p: (*_FIRST, p.stem).index(p.stem))
+        self.contents, self.text = QListWidget(), QTextBrowser(openExternalLinks=True)
+        self.contents.setFixedWidth(230)
+        self.contents.addItems(
+            [page.read_text("utf-8").partition("\n")[0].lstrip("# ") for page in self._pages]
+        )
+        self.text.document().setDocumentMargin(18)
+        self.contents.currentRowChanged.connect(
+            lambda n: self.text.setSource(QUrl.fromLocalFile(self._pages[n]))
+        )
+        self.contents.setCurrentRow(0)
+        self.lay_out(
+            row(self.contents, self.text), beside=Label(f"FundusDesk {__version__}", "muted")
+        )

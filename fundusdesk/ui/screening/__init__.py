@@ -1,0 +1,1 @@
+"""The Screening page: worklist, viewer and review."""

@@ -1,0 +1,93 @@
+"""The open photograph's result, patient and probabilities."""
+
+from PySide6.QtWidgets import QFrame
+
+from fundusdesk.records.entries import Photograph
+from fundusdesk.screening.verdict import Result
+from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.patients.editing import PhotographDialog
+from fundusdesk.ui.screening.review import ReviewPanel
+from fundusdesk.ui.widgets.asking import Dialog
+from fundusdesk.ui.widgets.bars import ProbabilityBars
+from fundusdesk.ui.widgets.basics import (
+    Button,
+    Label,
+    Table,
+    column,
+    frame,
+    row,
+    scrolling,
+    shortcut,
+    tip_text,
+)
+from fundusdesk.ui.widgets.list_model import is_hidden
+from fundusdesk.ui.widgets.status import Badge, result_text
+
+
+class ResultPanel(QFrame):
+    def __init__(self, desk: Desk, review: ReviewPanel) -> None:
+        super().__init__()
+        self.setProperty("role", "right")
+        self.setFixedWidth(324)
+        self._desk, self._review = desk, review
+        self.photograph: Photograph | None = None
+        self.patient = Label(role="heading", wrap=True)
+        self._file = Label(role="small", wrap=True)
+        self.badge = Badge()
+        self.reason = Label(wrap=True)
+        self._model_said = Label(role="muted", wrap=True)
+        self.flags = Label(role="warning", wrap=True)
+        self.bars = ProbabilityBars()
+        self._bars_title = Label(role="section", wrap=True)
+        edit = Button("", self._edit, "quiet", "pencil-outline", "Set the patient or the eye (E)")
+        history = Button("", self._show_history, "quiet", "history", "History")
+        names = column(self.patient, self._file, gap=0)
+        heading = row(names, edit, history, gap=0)
+        heading.setStretch(0, 1)
+        self._content = scrolling(
+            column(
+                *(heading, row(self.badge, None), self.reason, self._model_said, self.flags, 2),
+                *(self._bars_title, self.bars, None),
+                margin=14,
+            )
+        )
+        self.setLayout(
+            column(self._content, frame(column(review, margin=12), "foot"), gap=0, margin=1)
+        )
+        shortcut(self, "E", self._edit)
+
+    def show_photograph(self, photograph: Photograph | None) -> None:
+        self.photograph = photograph
+        self._review.show_photograph(photograph)
+        self._content.viewport().setVisible(photograph is not None)
+        if photograph is None:
+            return
+        verdict, model = photograph.verdict, photograph.outcome.verdict
+        hidden = is_hidden(photograph, self._desk.settings.blind)
+        eye = [] if verdict.result is Result.NOT_FUNDUS else [photograph.eye_text]
+        self.patient.setText(str(photograph.person or "No patient"))
+        self._file.setText(" · ".join([*eye, photograph.day, photograph.path.name]))
+        self._file.setToolTip(tip_text(str(photograph.path)))
+        self.badge.show_result(None if hidden else verdict.result, verdict.urgent)
+        self.reason.setText(
+            "The model's result shows once you have graded." if hidden else verdict.reason
+        )
+        said = f"Model: {result_text(model.result, model.urgent).lower()}. {model.reason}"
+        self._model_said.say(said if photograph.review.decided else "")
+        self.flags.say("\n".join(photograph.flags))
+        shown = bool(photograph.outcome.probabilities) and not hidden
+        self._bars_title.say(f"PROBABILITIES · {photograph.outcome.judge.name}" if shown else "")
+        self.bars.show_outcome(photograph.outcome if shown else None)
+
+    def _edit(self) -> None:
+        if self.photograph:
+            PhotographDialog(self, self._desk, self.photograph).open()
+
+    def _show_history(self) -> None:
+        if self.photograph and not is_hidden(self.photograph, self._desk.settings.blind):
+            table = Table(["When", "Who", "What", "From", "To", "Model"])
+            changes = self._desk.store.history(self.photograph)
+            table.fill([(change.at[:16].replace("T", " "), *change[1:]) for change in changes])
+            dialog = Dialog(self, "History", 960)
+            dialog.lay_out(Label(str(self.photograph.path), "muted", wrap=True), table)
+            dialog.open()

@@ -1,0 +1,89 @@
+"""Dialogs: a base for ours, questions, and file choosers."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+
+from fundusdesk.ui.background.jobs import Job
+from fundusdesk.ui.widgets.basics import Button, Label, Part, column, row
+
+
+class Dialog(QDialog):
+    """Shown with `open`, so that nothing waits on it, and deleted when it closes."""
+
+    def __init__(self, parent: QWidget, title: str, width: int = 460) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(width)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.error = Label(role="error", wrap=True)
+        self.error.hide()
+        self.confirm = Button("", self.accept, "primary")
+
+    def own(self, job: Job) -> None:
+        """The job ends with the dialog, and is not heard from again."""
+        self.finished.connect(lambda: job.abandon())
+
+    def lay_out(self, *parts: Part, confirm: str = "", beside: Part = 0) -> None:
+        """Without `confirm` there is nothing to decide, and only a Close button."""
+        close = Button("Cancel" if confirm else "Close", self.reject)
+        self.confirm.setText(confirm)
+        self.confirm.setDefault(True)
+        buttons = row(beside, None, close, *([self.confirm] if confirm else []))
+        title = Label(self.windowTitle(), "title")
+        self.setLayout(column(title, *parts, self.error, 4, buttons, gap=10, margin=20))
+
+
+def ask(parent: QWidget | None, question: str, detail: str, *answers: str) -> str:
+    """The answer that was clicked, or blank for Cancel, which is the default."""
+    box = _box(parent, question, detail)
+    buttons = {
+        box.addButton(answer, QMessageBox.ButtonRole.AcceptRole): answer for answer in answers
+    }
+    box.setDefaultButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
+    box.exec()
+    box.deleteLater()
+    return next((answer for button, answer in buttons.items() if button is box.clickedButton()), "")
+
+
+def tell(parent: QWidget | None, what: str, detail: str) -> None:
+    box = _box(parent, what, detail)
+    box.exec()
+    box.deleteLater()
+
+
+def _box(parent: QWidget | None, title: str, detail: str) -> QMessageBox:
+    box = QMessageBox(parent)
+    box.setWindowTitle("FundusDesk")
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{title}\n\n{detail}")
+    return box
+
+
+def choose_folder(parent: QWidget, title: str) -> Path | None:
+    chosen = QFileDialog.getExistingDirectory(parent, title)
+    return Path(chosen) if chosen else None
+
+
+def choose_files(parent: QWidget, title: str, kinds: str = "") -> list[Path]:
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title, "", kinds)[0]]
+
+
+def choose_file(parent: QWidget, title: str, kinds: str) -> Path | None:
+    chosen = QFileDialog.getOpenFileName(parent, title, "", kinds)[0]
+    return Path(chosen) if chosen else None
+
+
+def choose_target(parent: QWidget, title: str, name: str) -> Path | None:
+    """The file keeps the suffix of `name`, so that no photograph can be saved over."""
+    suffix = Path(name).suffix
+    chosen = QFileDialog.getSaveFileName(parent, title, str(Path.home() / name), f"*{suffix}")[0]
+    if not chosen or chosen.lower().endswith(suffix):
+        return Path(chosen) if chosen else None
+    target = Path(chosen + suffix)  # the chooser has not asked about this name
+    return (
+        target
+        if not target.exists() or ask(parent, "Replace it?", str(target), "Replace")
+        else None
+    )

@@ -1,0 +1,152 @@
+"""A list of any length: it holds ids, and reads rows and thumbnails as they come into view."""
+
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QImage
+
+from fundusdesk.imaging.field import load_field
+from fundusdesk.imaging.picture import UnreadableError
+from fundusdesk.records.entries import Photograph
+from fundusdesk.records.exams import Exam
+from fundusdesk.records.listing import Kind
+from fundusdesk.records.store import Store
+from fundusdesk.screening.verdict import Result
+from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.widgets.basics import tip_text
+from fundusdesk.ui.widgets.pictures import to_image
+
+Index = QModelIndex | QPersistentModelIndex
+
+_PAGE = 14
+_THUMBNAIL = 96
+_THUMBNAILS_KEPT = 600
+_THUMBNAILS_WAITING = 30
+
+
+@dataclass(frozen=True)
+class Line:
+    title: str
+    detail: str
+    result: Result | None
+    """None while blind grading hides it."""
+    urgent: bool
+    reviewed: bool
+    flags: list[str]
+    photograph: Photograph | None
+
+
+def is_hidden(photograph: Photograph, blind: bool) -> bool:
+    """Blind grading hides the model's word on a retina until the grade is in."""
+    return blind and not photograph.review.decided and bool(photograph.outcome.probabilities)
+
+
+class ListModel(QAbstractListModel):
+    def __init__(self, desk: Desk, kind: Kind) -> None:
+        super().__init__()
+        self._desk, self._kind = desk, kind
+        self.ids: list[int] = []
+        self._lines: dict[int, Line] = {}
+        self._thumbnails: OrderedDict[str, QImage] = OrderedDict()
+        self._wanted: OrderedDict[str, Photograph] = OrderedDict()
+        self._loading = False
+
+    def set_ids(self, ids: list[int]) -> None:
+        self.beginResetModel()
+        self.ids = ids
+        self._lines.clear()
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.ids)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        roles = Qt.ItemDataRole
+        if role not in (roles.DisplayRole, roles.ToolTipRole) or not (
+            line := self.line(index.row())
+        ):
+            return None
+        text = " ".join([f"{line.title}, {line.detail}, {line.result or 'to grade'}.", *line.flags])
+        return tip_text(text) if role == roles.ToolTipRole else text
+
+    def line(self, number: int) -> Line | None:
+        wanted = self.ids[number]
+        if wanted not in self._lines:
+            if len(self._lines) > 40 * _PAGE:
+                self._lines.clear()
+            store, blind, page = (
+                self._desk.store,
+                self._desk.settings.blind,
+                self.ids[number : number + _PAGE],
+            )
+            if self._kind == "exams":
+                self._lines |= {exam.id: _exam_line(exam, blind) for exam in store.exams(page)}
+            else:
+                self._lines |= {p.id: _photograph_line(p, blind) for p in store.photographs(page)}
+        return self._lines.get(wanted)
+
+    def thumbnail(self, photograph: Photograph) -> QImage | None:
+        """None until it is loaded. The latest asked for is loaded first."""
+        key = photograph.content_id
+        if key in self._thumbnails:
+            self._thumbnails.move_to_end(key)
+            return self._thumbnails[key]
+        self._wanted[key] = photograph
+        if len(self._wanted) > _THUMBNAILS_WAITING:
+            self._wanted.popitem(last=False)
+        self._load_next()
+        return None
+
+    def _load_next(self) -> None:
+        if self._wanted and not self._loading:
+            self._loading = True
+            key, photograph = self._wanted.popitem()
+            job = self._desk.jobs.in_thread(_thumbnail, self._desk.store, photograph)
+            job.on(done=partial(self._loaded, key))
+
+    def _loaded(self, key: str, image: QImage) -> None:
+        self._thumbnails[key] = image
+        if len(self._thumbnails) > _THUMBNAILS_KEPT:
+            self._thumbnails.popitem(last=False)
+        self._wanted.pop(key, None)
+        self._loading = False
+        self._load_next()
+        if self.ids:
+            self.dataChanged.emit(self.index(0), self.index(len(self.ids) - 1))
+
+
+def _thumbnail(store: Store, photograph: Photograph) -> QImage:
+    with suppress(UnreadableError):
+        return to_image(
+            load_field(store.copies.read(photograph, original_first=False), _THUMBNAIL).pixels
+        )
+    return QImage()
+
+
+def _photograph_line(photograph: Photograph, blind: bool) -> Line:
+    verdict, person = photograph.verdict, photograph.person
+    eye = photograph.eye_text.replace("estimated", "est.") if photograph.eye else ""
+    return Line(
+        title=photograph.path.name,
+        detail=" · ".join(filter(None, [person.patient if person else "No patient", eye])),
+        result=None if is_hidden(photograph, blind) else verdict.result,
+        urgent=verdict.urgent,
+        reviewed=photograph.review.decided,
+        flags=photograph.flags,
+        photograph=photograph,
+    )
+
+
+def _exam_line(exam: Exam, blind: bool) -> Line:
+    return Line(
+        title=str(exam.person),
+        detail=f"{exam.day} · {len(exam.shots)} {'shot' if len(exam.shots) == 1 else 'shots'}",
+        result=None if blind and not exam.confirmed else exam.result,
+        urgent=exam.urgent,
+        reviewed=exam.confirmed,
+        flags=exam.flags,
+        photograph=min(exam.shots, key=lambda photograph: photograph.id, default=None),
+    )

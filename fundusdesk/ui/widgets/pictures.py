@@ -1,0 +1,62 @@
+"""Show pixels."""
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from fundusdesk.imaging.picture import Pixels
+from fundusdesk.ui.theme import DARK
+
+
+def to_image(pixels: Pixels) -> QImage:
+    """From RGB or RGBA, in the format that Qt draws fastest. Safe in any thread."""
+    height, width, channels = pixels.shape
+    formats = QImage.Format
+    given, drawn = (
+        (formats.Format_RGB888, formats.Format_RGB32)
+        if channels == 3
+        else (formats.Format_RGBA8888, formats.Format_ARGB32_Premultiplied)
+    )
+    content = pixels.tobytes()
+    return QImage(content, width, height, width * channels, given).convertToFormat(drawn)
+
+
+def draw_fitted(painter: QPainter, box: QRectF, image: QImage) -> None:
+    size = image.size().toSizeF().scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(QRectF(box.center() - QPointF(size.width(), size.height()) / 2, size), image)
+
+
+class PictureBox(QWidget):
+    """A picture fitted to whatever room it gets, or a line of text in its place."""
+
+    def __init__(self, side: int, background: str = "black") -> None:
+        super().__init__()
+        self._side, self._background = side, background
+        self._image, self._text = QImage(), ""
+        self.setMinimumSize(side // 2, side // 2)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_image(self, image: QImage) -> None:
+        self._image, self._text = image, ""
+        self.update()
+
+    def show_text(self, text: str) -> None:
+        self._image, self._text = QImage(), text
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._side, self._side)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(self._background))
+            painter.drawRoundedRect(self.rect(), 8, 8)
+            if not self._image.isNull():
+                draw_fitted(painter, QRectF(self.rect()).adjusted(4, 4, -4, -4), self._image)
+            painter.setPen(DARK.of("muted"))
+            painter.drawText(
+                self.rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self._text
+            )

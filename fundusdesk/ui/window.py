@@ -1,0 +1,251 @@
+"""The main window: its bar, its three pages, and what is dropped on it."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
+
+from fundusdesk import NOTICE
+from fundusdesk.folders import ICON, SAMPLE
+from fundusdesk.ui.background import screening_work
+from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.dialogs.export import ExportDialog
+from fundusdesk.ui.dialogs.grouping import GroupingDialog
+from fundusdesk.ui.dialogs.manual import ManualDialog
+from fundusdesk.ui.dialogs.settings import SettingsDialog
+from fundusdesk.ui.dialogs.summary import SummaryDialog
+from fundusdesk.ui.model_choice import ModelChoice
+from fundusdesk.ui.patients.page import PatientsPage
+from fundusdesk.ui.screening.batches import Batches
+from fundusdesk.ui.screening.page import ScreeningPage
+from fundusdesk.ui.screening.watch_bar import WatchBar
+from fundusdesk.ui.theme import theme
+from fundusdesk.ui.widgets import asking
+from fundusdesk.ui.widgets.basics import Button, Label, column, frame, row, shortcut
+from fundusdesk.ui.widgets.status import Banner
+
+if TYPE_CHECKING:
+    from fundusdesk.ui.training.page import TrainerPage
+
+SCREENING, PATIENTS, TRAINER = range(3)
+_BACKUP_MS = 3_600_000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.setWindowTitle("FundusDesk")
+        self.setAcceptDrops(True)
+        self.desk = desk
+        self._theme = ""
+        self.batches = Batches(desk)
+        self.banner, self.watch_bar = Banner(), WatchBar(desk)
+        self.screening = ScreeningPage(desk, self.batches, self.choose_folder)
+        self.patients = PatientsPage(desk, self.choose_grouping)
+        self.trainer: TrainerPage | None = None
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.screening)
+        self.pages.addWidget(self.patients)
+        foot = frame(row(8, Label(NOTICE, "small"), None, margin=4), "foot")
+        body = column(self._bar(), self.watch_bar, self.banner, self.pages, foot, gap=0)
+        body.setStretchFactor(self.pages, 1)
+        self.setCentralWidget(frame(body))
+
+        desk.message.connect(self.banner.say)
+        desk.settings_changed.connect(self._follow_settings)
+        desk.screener_changed.connect(self._use_screener)
+        desk.restoring.connect(self.batches.cancel)
+        desk.restoring.connect(self.watch_bar.stop)
+        self.batches.started.connect(self._show_imports)
+        self.batches.ended.connect(partial(self._back_up, False))
+        self.batches.grouping_wanted.connect(self.choose_grouping)
+        self.watch_bar.started.connect(self._show_imports)
+        self.watch_bar.arrived.connect(self._show_arrival)
+        self.patients.view.photograph_wanted.connect(self._show_photograph)
+        self._backups = QTimer(self, interval=_BACKUP_MS)
+        self._backups.timeout.connect(partial(self._back_up, True))
+        self._follow_settings()
+        self.show_page(SCREENING)
+
+    def start(self, paths: list[Path]) -> None:
+        """Begin the slow things, once the window is up."""
+        if paths:
+            self.batches.open(paths)
+        else:
+            self._use_screener()
+        self._back_up(False)
+        self._backups.start()
+
+    def open_paths(self, paths: list[Path]) -> None:
+        if paths:
+            self.banner.hide()
+            self.show_page(SCREENING)
+            self.batches.open(paths)
+
+    def show_page(self, number: int) -> None:
+        if number == TRAINER and self.trainer is None:
+            from fundusdesk.ui.training.page import TrainerPage  # it brings matplotlib
+
+            self.trainer = TrainerPage(self.desk)
+            self.pages.addWidget(self.trainer)
+        self.pages.setCurrentIndex(number)
+        for index, tab in enumerate(self.tabs):
+            tab.setChecked(index == number)
+
+    def choose_folder(self) -> None:
+        self.open_paths(list(filter(None, [asking.choose_folder(self, "Screen a folder")])))
+
+    def choose_grouping(self) -> None:
+        paths = self.batches.last_paths or list(
+            filter(None, [asking.choose_folder(self, "Group a folder")])
+        )
+        if paths:
+            GroupingDialog(self, self.desk, paths, self.batches.open).open()
+
+    def export(self) -> None:
+        self.screening.review.save_note()
+        if self.batches.busy:
+            self.desk.say(
+                "Wait for screening to finish, or cancel it, so that the export is whole."
+            )
+            return
+        worklist = (
+            self.patients if self.pages.currentIndex() == PATIENTS else self.screening
+        ).worklist
+        ExportDialog(self, self.desk, worklist.scope_query, worklist.scope.currentText()).open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # never a move: the source would delete
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        if not (self.trainer and self.trainer.isVisible() and self.trainer.take_drop(paths)):
+            self.open_paths(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.screening.review.save_note()
+
+    def _bar(self) -> QWidget:
+        icon = Label()
+        icon.setPixmap(QIcon(str(ICON)).pixmap(26))
+        self.tabs = [
+            Button(name, partial(self.show_page, n), "tab")
+            for n, name in enumerate(("Screening", "Patients", "Trainer"))
+        ]
+        for number, tab in enumerate(self.tabs, 1):
+            tab.setCheckable(True)
+            shortcut(self, f"Ctrl+{number}", tab.click)
+        self.model = ModelChoice(self.desk)
+        self.blind = Button(
+            "Blind",
+            self._toggle_blind,
+            icon="eye-off-outline",
+            tip="Hide the model's result until you have graded (Ctrl+B)",
+        )
+        self.blind.setCheckable(True)
+        shortcut(self, "Ctrl+B", self.blind.click)
+        opening, more = (
+            Button("Open", icon="folder-open-outline"),
+            Button("", role="quiet", icon="menu", tip="Menu"),
+        )
+        opening.setMenu(self._open_menu())
+        more.setMenu(self._main_menu())
+        export = Button("Export…", self.export, "primary", "tray-arrow-up", "Ctrl+E")
+        shortcut(self, "Ctrl+E", self.export)
+        brand = (12, icon, Label("FundusDesk", "brand"), 18, row(*self.tabs, gap=0))
+        return frame(
+            row(
+                *brand,
+                None,
+                Label("Model", "muted"),
+                self.model,
+                self.blind,
+                opening,
+                export,
+                more,
+                8,
+            ),
+            "bar",
+        )
+
+    def _open_menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.addAction("Folder…", QKeySequence("Ctrl+O"), self.choose_folder)
+        menu.addAction(
+            "Files…",
+            QKeySequence("Ctrl+Shift+O"),
+            lambda: self.open_paths(asking.choose_files(self, "Screen files")),
+        )
+        self._recent = menu.addMenu("Recent folders")
+        menu.addAction("The sample", lambda: self.open_paths([SAMPLE]))
+        menu.addSeparator()
+        menu.addAction("Watch the camera's folder…", self._choose_watched)
+        menu.addAction("Group by patient…", self.choose_grouping)
+        self.addActions(menu.actions())
+        return menu
+
+    def _main_menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.addAction(
+            "Summary…", QKeySequence("Ctrl+I"), lambda: SummaryDialog(self, self.desk).open()
+        )
+        menu.addAction(
+            "Settings…", QKeySequence("Ctrl+,"), lambda: SettingsDialog(self, self.desk).open()
+        )
+        menu.addAction("Help", QKeySequence("F1"), lambda: ManualDialog(self).open())
+        menu.addSeparator()
+        menu.addAction("Quit", QKeySequence("Ctrl+Q"), self.close)
+        self.addActions(menu.actions())
+        return menu
+
+    def _choose_watched(self) -> None:
+        if folder := asking.choose_folder(self, "The folder that the camera saves to"):
+            self.batches.last_paths = [folder]
+            self.watch_bar.watch(folder)
+
+    def _toggle_blind(self) -> None:
+        self.banner.hide()  # it may hold a tally of results
+        self.desk.change_settings(blind=self.blind.isChecked())
+
+    def _follow_settings(self) -> None:
+        settings = self.desk.settings
+        self.blind.setChecked(settings.blind)
+        if settings.theme != self._theme:
+            self._theme = settings.theme
+            theme.apply(settings.theme)
+        self._recent.clear()
+        self._recent.setEnabled(bool(settings.recent))
+        for folder in settings.recent:
+            self._recent.addAction(
+                str(folder).replace("&", "&&"), partial(self.open_paths, [folder])
+            )
+
+    def _use_screener(self) -> None:
+        self.desk.jobs.in_engine(screening_work.warm_up, self.desk.context)
+        if folder := self.watch_bar.folder:
+            self.watch_bar.watch(folder)
+
+    def _back_up(self, refresh: bool) -> None:
+        self.desk.jobs.in_engine(screening_work.back_up, self.desk.context, refresh)
+
+    def _show_imports(self, imports: tuple[int, ...]) -> None:
+        for page in (self.screening, self.patients):
+            page.worklist.show_imports(imports)
+
+    def _show_photograph(self, photograph_id: int) -> None:
+        self.screening.worklist.reveal(photograph_id)
+        self.show_page(SCREENING)
+
+    def _show_arrival(self, photograph_id: int) -> None:
+        """A new shot opens only on request: someone may be grading the one on screen."""
+        self.desk.say(
+            "A new photograph has arrived.",
+            ("Show it", partial(self._show_photograph, photograph_id)),
+        )
