@@ -2,13 +2,14 @@
 
 import logging
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Sequence
 
 import typer
 
 from fundusdesk import __version__
-from fundusdesk.commands import evaluate, models, screen, train, window
+from fundusdesk.commands import checks, evaluate, models, screen, train, window
 from fundusdesk.commands.console import complain
 from fundusdesk.errors import UserError, explain
 from fundusdesk.logs import log_file, start_logging
@@ -31,6 +32,8 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "train": train.train,
     "evaluate": evaluate.evaluate,
     "benchmark": evaluate.benchmark,
+    "doctor": checks.doctor,
+    "speed": checks.speed,
     "bundle": train.bundle,
 }
 for _name, _command in _COMMANDS.items():
@@ -63,5 +66,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    for name in ("stdout", "stderr"):  # a windowed build has none, and libraries write to them
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     multiprocessing.freeze_support()
     sys.exit(run(sys.argv[1:]))

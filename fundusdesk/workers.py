@@ -1,6 +1,7 @@
 """Spread work over threads, in order and with bounded memory."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,12 @@ from typing import Literal, TypeVar
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def own_command() -> list[str]:
+    """What starts another FundusDesk process, frozen or not."""
+    # -P: a folder named `fundusdesk` where the user happens to stand must not be imported.
+    return [sys.executable, *([] if getattr(sys, "frozen", False) else ["-P", "-m", "fundusdesk"])]
 
 
 def core_count() -> int:

@@ -84,6 +84,8 @@ def train(
     """Train a model. It is saved as OUT/model.safetensors."""
     if background and hasattr(os, "nice"):
         os.nice(10)
+    # Huge pages spare torch most of its page faults on Linux. It reads this when imported.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from fundusdesk_trainer.training import run as training
     from fundusdesk_trainer.training.run_folder import RunFolder
     from fundusdesk_trainer.training.settings import RunSettings

@@ -38,6 +38,7 @@ class UserSettings(BaseModel):
     blind: bool = False
     recent: list[Path] = []
     shared_folder: Path | None = None
+    last_hint: str = ""
 
     @classmethod
     def load(cls) -> "UserSettings":

@@ -1,6 +1,7 @@
 """Encoders as screening runs them: a cropped photograph in, a feature map out."""
 
 import hashlib
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -73,6 +74,13 @@ def choose_device(wanted: Device) -> str:
     if not present[wanted]:
         raise UserError(f"This computer has no usable {wanted} device. Try --device cpu.")
     return wanted
+
+
+def unused_gpu_hint() -> str:
+    """Blank unless this build has no CUDA and the computer has an NVIDIA driver."""
+    if torch.version.cuda is None and shutil.which("nvidia-smi"):
+        return "This computer has an NVIDIA card. The CUDA build of FundusDesk would use it."
+    return ""
 
 
 def open_runner(source: EncoderSource, device: str, notify: Callable[[str], None]) -> Runner:

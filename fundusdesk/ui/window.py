@@ -72,10 +72,8 @@ class MainWindow(QMainWindow):
 
     def start(self, paths: list[Path]) -> None:
         """Begin the slow things, once the window is up."""
-        if paths:
-            self.batches.open(paths)
-        else:
-            self._use_screener()
+        self.desk.jobs.in_engine(screening_work.warm_up, self.desk.context).on(done=self._hint)
+        self.batches.open(paths)
         self._back_up(False)
         self._backups.start()
 
@@ -231,6 +229,11 @@ class MainWindow(QMainWindow):
         self.desk.jobs.in_engine(screening_work.warm_up, self.desk.context)
         if folder := self.watch_bar.folder:
             self.watch_bar.watch(folder)
+
+    def _hint(self, hint: str) -> None:
+        if hint and hint != self.desk.settings.last_hint:
+            self.desk.change_settings(last_hint=hint)
+            self.desk.say(hint)
 
     def _back_up(self, refresh: bool) -> None:
         self.desk.jobs.in_engine(screening_work.back_up, self.desk.context, refresh)

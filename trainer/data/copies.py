@@ -22,8 +22,11 @@ _BLOCK = 1024
 def copy_groups(surveys: Sequence[Survey]) -> Indices:
     """A number for each photograph, shared by its copies."""
     having, rows = _with_fingerprints(surveys)
+    rows, firsts = np.unique(rows, axis=0, return_index=True)  # or n equal files make n² pairs
+    having = having[firsts]
     pairs = [(having[i], having[j]) for i, j in _matches(rows, rows, symmetric=True)]
-    return join_groups(len(surveys), [*pairs, links_between([s.content_id for s in surveys])])
+    equal = links_between([survey.fingerprint or survey.content_id for survey in surveys])
+    return join_groups(len(surveys), [*pairs, equal])
 
 
 def among(surveys: Sequence[Survey], known: Fingerprints) -> NDArray[np.bool_]:

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from filelock import FileLock, Timeout
 from fundusdesk.errors import UserError, explain
 from fundusdesk.folders import data_folder
 from fundusdesk.progress import Notice, Progress
+from fundusdesk.workers import own_command
 
 State = Literal["running", "finished", "failed", "stopped"]
 
@@ -92,13 +92,8 @@ class RunFolder:
 
     def start_process(self) -> "subprocess.Popen[bytes]":
         """Train, or go on training, in a process that a crash of either side cannot take along."""
-        program = (
-            [sys.executable]
-            if getattr(sys, "frozen", False)
-            else [sys.executable, "-m", "fundusdesk"]
-        )
         return subprocess.Popen(
-            [*program, "train", "--out", str(self.path), "--background"],
+            [*own_command(), "train", "--out", str(self.path), "--background"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -61,9 +61,13 @@ class Finished:
     seconds: float
 
 
-def warm_up(context: Context) -> None:
+def warm_up(context: Context) -> str:
+    """Returns a hint about the hardware, if there is one to give."""
     with Store(context.records) as store:
         _screener(context.model, store)
+    from fundusdesk.screening.encoders import unused_gpu_hint
+
+    return unused_gpu_hint()
 
 
 def screen(

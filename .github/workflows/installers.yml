@@ -1,0 +1,73 @@
+name: Installers
+
+on:
+  workflow_dispatch:
+    inputs:
+      flavour:
+        description: The CUDA flavour needs a runner with about 30 GB of free disk.
+        type: choice
+        options: [cpu, cuda]
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+env:
+  FLAVOUR: ${{ inputs.flavour || 'cpu' }}
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-22.04, windows-2022, macos-14]
+        exclude:
+          - os: ${{ inputs.flavour == 'cuda' && 'macos-14' || '' }}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
+        if: runner.os != 'macOS'
+        with:
+          init-shell: none
+
+      - name: Install Qt's system libraries
+        if: runner.os == 'Linux'
+        working-directory: packaging
+        run: sudo python3 -B -c "import bootstrap; bootstrap.install_system_libraries()"
+      - name: Build and pack
+        shell: bash
+        run: python packaging/build.py --flavour "$FLAVOUR"
+
+      - name: Install the .deb and try it
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes xvfb ./dist/*.deb
+          xvfb-run fundusdesk doctor
+      - name: Run the installer and try it
+        if: runner.os == 'Windows'
+        shell: pwsh
+        run: |
+          $setup = (Get-Item dist\*.exe).FullName
+          Start-Process $setup -ArgumentList '/VERYSILENT', '/SUPPRESSMSGBOXES' -Wait
+          $app = "$env:LOCALAPPDATA\Programs\FundusDesk"
+          & "$app\fundusdesk.exe" doctor
+          if ($LASTEXITCODE) { exit $LASTEXITCODE }
+          exit (Start-Process "$app\fundusdesk-window.exe" -ArgumentList doctor -Wait -PassThru).ExitCode
+      - name: Mount the disk image and try it
+        if: runner.os == 'macOS'
+        run: |
+          hdiutil attach dist/*.dmg -mountpoint "$RUNNER_TEMP/image"
+          "$RUNNER_TEMP/image/FundusDesk.app/Contents/MacOS/fundusdesk" doctor
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: FundusDesk-${{ env.FLAVOUR }}-${{ runner.os }}
+          path: dist/
+          compression-level: 0

@@ -1,0 +1,1 @@
+"""FundusDesk checking itself: `doctor` for whether it works, and `speed` for how fast."""

@@ -1,0 +1,169 @@
+"""Try every part of FundusDesk once. It is the smoke test of the wheel and of each frozen build."""
+
+import io
+import platform
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+
+from PIL import Image
+
+from fundusdesk import __version__
+from fundusdesk.checks import specimens
+from fundusdesk.folders import SAMPLE, cache_folder, data_folder, log_folder
+from fundusdesk.imaging.files import list_images
+from fundusdesk.imaging.reading import encode_jpeg
+from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
+from fundusdesk.progress import finish
+from fundusdesk.records.entries import Photograph
+from fundusdesk.records.exports import export_photographs
+from fundusdesk.records.intake import Intake
+from fundusdesk.records.naming import NamingRule
+from fundusdesk.records.settings import Clinic
+from fundusdesk.records.store import Store
+from fundusdesk.screening.encoders import choose_device, unused_gpu_hint
+from fundusdesk.screening.screener import Screener
+from fundusdesk.screening.verdict import Result
+from fundusdesk.workers import core_count
+
+_LIBRARIES = ("torch", "torchvision", "timm", "onnxruntime", "PySide6", "PIL", "cv2", "pydicom")
+_TRAINING_SECONDS = 600
+
+
+class CheckFailedError(Exception):
+    pass
+
+
+def facts() -> Iterator[tuple[str, str]]:
+    yield "FundusDesk", __version__
+    yield "Python", f"{platform.python_version()} on {platform.platform()}"
+    yield "Libraries", ", ".join(f"{n} {import_module(n).__version__}" for n in _LIBRARIES)
+    yield "Device", f"{choose_device('auto')}, {core_count()} cores. {unused_gpu_hint()}".strip()
+    yield from (
+        ("Data", str(data_folder())),
+        ("Cache", str(cache_folder())),
+        ("Log", str(log_folder())),
+    )
+
+
+def _expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise CheckFailedError(otherwise)
+
+
+def _screened(store: Store, paths: list[Path], model: str = DEFAULT_MODEL) -> list[Photograph]:
+    with Screener(find_model(model)) as screener:
+        results = Intake(store, NamingRule()).screen(screener, list_images(paths).images)
+        return [photograph for photograph, _ in results]
+
+
+def _diseased(folder: Path) -> Path:
+    path = folder / "1_left.jpg"
+    path.write_bytes(encode_jpeg(specimens.with_lesions(specimens.retina())))
+    return path
+
+
+def _screening(folder: Path) -> None:
+    for model in BUNDLED_MODELS:
+        with Store(None) as store:
+            photographs = _screened(store, [SAMPLE, _diseased(folder)], model)
+            results = [photograph.verdict.result for photograph in photographs]
+            _expect(results == [Result.ROUTINE, Result.REFER], f"{model} gave {', '.join(results)}")
+            for name in ("results.csv", "results.xlsx"):
+                export_photographs(store, [p.id for p in photographs], folder / name)
+    _expect(
+        choose_device("auto") != "cpu" or any(cache_folder().rglob("*.onnx")),
+        "no encoder was exported",
+    )
+
+
+def _heat_maps(folder: Path) -> None:
+    from fundusdesk.screening.explain import explain_with
+
+    with Store(None) as store:
+        healthy, diseased = (
+            store.heat(p)["referable"] for p in _screened(store, [SAMPLE, _diseased(folder)])
+        )
+    _expect(diseased.levels.max() > 10 * healthy.levels.max(), "lesions are not marked")
+    other = explain_with(
+        "LayerCAM", find_model(DEFAULT_MODEL), _diseased(folder).read_bytes(), "referable", 200
+    )
+    _expect(other.levels.any(), "LayerCAM is blank")
+
+
+def _formats(folder: Path) -> None:
+    pixels = specimens.retina()
+    files = {}
+    for suffix, kind in (("jp2", "JPEG2000"), ("png", "PNG"), ("tif", "TIFF"), ("webp", "WEBP")):
+        Image.fromarray(pixels).save(encoded := io.BytesIO(), kind)
+        files[f"picture.{suffix}"] = encoded.getvalue()
+    for number, frame in enumerate((b"", encode_jpeg(pixels), files["picture.jp2"])):
+        files[f"{number}.dcm"] = specimens.as_dicom(pixels, frame, PatientID="007")
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    with Store(None) as store:
+        for photograph in _screened(store, [folder / name for name in files]):
+            verdict = photograph.verdict
+            _expect(verdict.result is Result.ROUTINE, f"{photograph.path.name}: {verdict.reason}")
+
+
+def _reports(folder: Path) -> None:
+    from fundusdesk.ui.application import start_application
+    from fundusdesk.ui.reports.saving import save_reports
+
+    start_application()
+    with Store(None) as store:
+        exams = [p.exam_id for p in _screened(store, [_diseased(folder)]) if p.exam_id]
+        for dicom in (False, True):
+            finish(save_reports(store, exams, Clinic(), folder, False, dicom))
+    pdf = next(folder.glob("*.pdf")).read_bytes()
+    _expect(b"/Image" in pdf and b"/Font" in pdf, "the PDF lacks its picture, or no font was found")
+
+
+def _training(folder: Path) -> None:
+    from fundusdesk_trainer.data.sources import SourceSpec
+    from fundusdesk_trainer.training.recipes import RECIPES
+    from fundusdesk_trainer.training.run_folder import RunFolder
+    from fundusdesk_trainer.training.settings import RunSettings
+
+    data = (SourceSpec(path=specimens.write_classes(folder / "data", 8)),)
+    recipe = RECIPES["recommended"].changed(["start=bundled", "size=96", "epochs=1"])
+    run = RunFolder(folder / "run")
+    RunSettings(name="check", data=data, arch="eff", recipe_name="recommended", recipe=recipe).save(
+        run.settings
+    )
+    with run.start_process() as process:
+        try:
+            process.wait(_TRAINING_SECONDS)
+        finally:
+            process.kill()
+    said = [event["text"] for event in run.events() if event["kind"] == "error"]
+    _expect(
+        run.state() == "finished", " ".join(said) or f"its process ended with {process.returncode}"
+    )
+    with Store(None) as store:
+        _expect(
+            _screened(store, [SAMPLE], str(run.model))[0].outcome.probabilities,
+            "its model does not screen",
+        )
+
+
+def _window(folder: Path) -> None:
+    from fundusdesk.ui.dialogs.manual import ManualDialog
+    from fundusdesk.ui.driving import driven_window, wait_until
+    from fundusdesk.ui.window import TRAINER
+
+    with driven_window([SAMPLE]) as window:
+        wait_until(lambda: not window.screening.viewer.canvas.image.isNull())
+        window.show_page(TRAINER)
+        _expect(ManualDialog(window).contents.count(), "the manual is missing")
+
+
+CHECKS: dict[str, Callable[[Path], None]] = {
+    "Screening": _screening,
+    "Heat maps": _heat_maps,
+    "DICOM and other formats": _formats,
+    "PDF reports": _reports,
+    "Training": _training,
+    "Window": _window,
+}

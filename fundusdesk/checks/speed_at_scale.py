@@ -1,0 +1,106 @@
+"""Ten times the files should take ten times as long, and no more memory."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import psutil
+
+from fundusdesk.checks.bench import Bench, Row
+from fundusdesk.imaging.files import list_images
+from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model
+from fundusdesk.progress import finish
+from fundusdesk.records.exports import export_exams, export_photographs
+from fundusdesk.records.intake import Intake
+from fundusdesk.records.listing import Query, list_ids
+from fundusdesk.records.naming import NamingRule
+from fundusdesk.records.settings import Clinic
+from fundusdesk.records.store import Store
+from fundusdesk.screening.screener import Screener
+from fundusdesk.ui.application import start_application
+from fundusdesk.ui.reports.saving import save_reports
+from fundusdesk.workers import own_command
+from fundusdesk_trainer.data.audit import audit_dataset
+from fundusdesk_trainer.data.dataset import load_dataset
+from fundusdesk_trainer.data.sources import SourceSpec
+from fundusdesk_trainer.data.tasks import Task
+
+_MOST_GROWTH = 11
+_FLAT = 1.1
+
+
+def scale(bench: Bench) -> Iterator[Row]:
+    start_application()
+    counts = (2 * bench.count, 20 * bench.count)
+    few, many = (_times(bench, count) for count in counts)
+    label = f"{counts[1]:,} files against {counts[0]:,}"
+    for work, seconds in many.items():
+        growth = seconds / few[work]
+        yield Row(
+            f"{work}, {label}",
+            f"{seconds:.2f} s",
+            f"{few[work]:.2f} s",
+            f"{growth:.1f}×",
+            f"at most {_MOST_GROWTH}×",
+            growth <= _MOST_GROWTH,
+        )
+    less, more = (_peak_megabytes(bench, count) for count in counts)
+    yield Row(
+        f"Screening's memory, {label}",
+        f"{more:.0f} MB",
+        f"{less:.0f} MB",
+        f"{more / less:.2f}×",
+        "flat",
+        more / less < _FLAT,
+    )
+
+
+def _times(bench: Bench, count: int) -> dict[str, float]:
+    paths = bench.small_files(count)
+    folder, out = paths[0].parents[1], bench.scratch / f"records-{count}"
+    out.mkdir()
+    with Store(out) as store, Screener(find_model(DEFAULT_MODEL)) as screener:
+
+        def export() -> None:
+            export_photographs(store, list_ids(store, Query()), out / "photographs.xlsx")
+            export_exams(store, list_ids(store, Query("exams")), out / "exams.csv")
+
+        works: dict[str, Callable[[], object]] = {
+            "Import": lambda: sum(
+                1
+                for _ in Intake(store, NamingRule()).screen(screener, list_images([folder]).images)
+            ),
+            "Export": export,
+            "Reports": lambda: finish(
+                save_reports(
+                    store,
+                    list_ids(store, Query("exams"))[: count // 8],
+                    Clinic(),
+                    out,
+                    False,
+                    False,
+                )
+            ),
+            "Audit": lambda: audit_dataset(finish(load_dataset([SourceSpec(path=folder)], Task()))),
+        }
+        times = {"Screen": bench.command_seconds(paths)}
+        for name, work in works.items():
+            started = time.perf_counter()
+            work()
+            times[name] = time.perf_counter() - started
+    return times
+
+
+def _peak_megabytes(bench: Bench, count: int) -> float:
+    folder = bench.small_files(count)[0].parents[1]
+    command = [*own_command(), "screen", str(folder), "--out", str(bench.scratch / "results.csv")]
+    peak = 0
+    with (
+        psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process,
+        suppress(psutil.NoSuchProcess),
+    ):
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.1)
+    return peak / 1e6

@@ -1,0 +1,81 @@
+# PyInstaller's recipe. packaging/build.py runs it, in an environment that holds the wheel.
+import os
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+from fundusdesk import __version__
+
+ASSETS = Path(os.environ["FUNDUSDESK_ASSETS"])
+ICON = str(ASSETS / ("icon.icns" if sys.platform == "darwin" else "icon.ico"))
+
+NEVER_IMPORTED = [
+    "IPython", "PyInstaller", "onnxruntime.quantization", "onnxruntime.tools",
+    "onnxruntime.transformers", "pip", "pygments.lexers", "pytest", "readline", "tkinter", "triton",
+    *(f"PySide6.Qt{name}" for name in (
+        "Designer", "Help", "Network", "OpenGL", "OpenGLWidgets", "Qml", "Quick", "QuickWidgets",
+        "Sql", "Test", "UiTools", "Xml",
+    )),
+]
+NEVER_LOADED = (
+    "PySide6/Qt/translations", "PySide6/translations", "/egldeviceintegrations/", "/generic/",
+    "libqeglfs", "libqlinuxfb", "libqminimal", "libqvnc", "libqvkkhrdisplay", "libQt6EglFS",
+    "libqgtk3", "wayland", "Wayland", "opengl32sw", "cv2/data/", "matplotlib/mpl-data/sample_data",
+    "onnx/backend/", "pydicom/data/charset_files", "pydicom/data/test_files",
+    "sklearn/datasets/", "tensorboard/webfiles", "torch/bin/", "torch/include/", "torch/test/",
+)
+
+
+def is_wanted(entry):
+    name, source, kind = entry
+    if "torch_shm_manager" in name:  # torch refuses to import without it
+        return True
+    if any(part in Path(name).as_posix() for part in NEVER_LOADED):
+        return False
+    # The system's own libraries come from its packages, which the .deb asks for.
+    return not (sys.platform == "linux" and source.startswith(("/lib", "/usr/lib/x86", "/usr/lib/aarch")))
+
+
+analysis = Analysis(
+    ["entry.py"],
+    datas=[
+        *collect_data_files("fundusdesk_resources"),
+        *collect_data_files("fundusdesk_docs"),
+        *copy_metadata("pydicom"),
+        (str(ASSETS / "licences"), "licences"),
+    ],
+    hiddenimports=[
+        *collect_submodules("fundusdesk"),
+        *collect_submodules("fundusdesk_trainer"),
+        *collect_submodules("pydicom.pixels"),
+    ],
+    excludes=NEVER_IMPORTED,
+    hooksconfig={"matplotlib": {"backends": ["Agg", "QtAgg"]}},
+    # TorchScript reads these packages' source when they are imported.
+    module_collection_mode={"timm": "pyz+py", "torchvision": "pyz+py"},
+)
+archive = PYZ(analysis.pure)
+programs = [
+    EXE(archive, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON)
+    for name, console in (("fundusdesk-window", False), ("fundusdesk", True))
+]
+folder = COLLECT(
+    *programs,
+    list(filter(is_wanted, analysis.binaries)),
+    list(filter(is_wanted, analysis.datas)),
+    name="FundusDesk",
+)
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="FundusDesk.app",
+        icon=ICON,
+        version=__version__,
+        bundle_identifier="app.fundusdesk",
+        info_plist={
+            "CFBundleExecutable": "fundusdesk-window",
+            "LSBackgroundOnly": False,  # PyInstaller sets it for a bundle with a console program
+            "NSHighResolutionCapable": True,
+        },
+    )
