@@ -37,24 +37,21 @@ def gather_licences(folder: Path) -> None:
             shutil.copy(file, folder / package / f"{file.parent.name}-{file.name}")
 
     for distribution in distributions():
-        about = distribution.metadata
-        classified = (
-            c.rpartition(":: ")[2] for c in about.get_all("Classifier", []) if "License" in c
+        fields = ("License-Expression", "Classifier", "License")
+        said = ((f, value) for f in fields for value in distribution.metadata.get_all(f, []))
+        named = next(
+            (v for f, v in said if f != "Classifier" or "License ::" in v), "see its folder"
         )
-        named = about.get("License-Expression") or next(
-            classified, about.get("License", "see its folder")
-        )
-        lines.add(
-            f"{distribution.name} {distribution.version}: {named.splitlines()[0] if named else ''}"
-        )
+        first_line = named.partition("\n")[0].rpartition(":: ")[2]
+        lines.add(f"{distribution.name} {distribution.version}: {first_line}")
         for file in distribution.files or []:
             if _LICENCE_FILE.search(file.name):
                 keep(distribution.name, Path(str(file.locate())))
     for record in Path(sys.prefix).glob("conda-meta/*.json"):
         about = json.loads(record.read_bytes())
         lines.add(f"{about['name']} {about['version']}: {about.get('license', '')}")
-        for file in Path(about.get("extracted_package_dir", folder)).glob("info/licenses/**/*"):
-            keep(about["name"], file)
+        for text in Path(about.get("extracted_package_dir", folder)).glob("info/licenses/**/*"):
+            keep(about["name"], text)
     for name in ("LGPL-3", "GPL-3"):  # Qt's wheels name their licence but do not hold its text
         keep("Qt", _COMMON_TEXTS / name)
     index = "Packages of the build environment, and their licences. Not all of them ship.\n\n"

@@ -79,7 +79,7 @@ def install_project() -> None:
         return
     print("Installing FundusDesk in .venv. The first time takes a few minutes.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [python_of(ENVIRONMENT), "-m", "pip", "install", "--quiet"]
+    pip = [str(python_of(ENVIRONMENT)), "-m", "pip", "install", "--quiet"]
     subprocess.run([*pip, "--editable", ".[dev]"], check=True, cwd=ROOT)
     stamp.write_text(wanted)
 

@@ -1,4 +1,4 @@
-"""Build the frozen app from the wheel, smoke-test it, and pack this system's installers in dist/."""
+"""Build the frozen app from the wheel, smoke-test it, and pack its installers in dist/."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ import venv
 from pathlib import Path
 
 from bootstrap import ROOT, install_system_libraries, python_of
-from installers import HERE, Frozen, pack_linux, pack_macos, pack_windows
+from installers import HERE, Frozen, pack_linux, pack_macos, pack_windows, slim_linux
 
 _CPU_LIMIT_MB = 500
 # PyPI's torch has CUDA on Linux and lacks it on Windows. conda-forge has the other two.
@@ -75,6 +75,8 @@ def main() -> None:
     for folder in (work, out):
         folder.mkdir(parents=True, exist_ok=True)
     frozen = Frozen(work, out, freeze(work, flavour), flavour)
+    if sys.platform == "linux":
+        slim_linux(frozen)
     subprocess.run([frozen.app / "fundusdesk", "doctor"], check=True)
     pack = {"linux": pack_linux, "win32": pack_windows, "darwin": pack_macos}[sys.platform]
     for file in pack(frozen):

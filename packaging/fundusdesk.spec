@@ -24,6 +24,8 @@ NEVER_LOADED = (
     "libqgtk3", "wayland", "Wayland", "opengl32sw", "cv2/data/", "matplotlib/mpl-data/sample_data",
     "onnx/backend/", "pydicom/data/charset_files", "pydicom/data/test_files",
     "sklearn/datasets/", "tensorboard/webfiles", "torch/bin/", "torch/include/", "torch/test/",
+    "libarcher", "libompd", "libtcl8", "libtk8", "libQt6EglFs", "libQt6WlShell",
+    "libhistory", "libreadline",  # under the GPL; conda's numpy hook collects them unasked
 )
 
 
@@ -35,6 +37,17 @@ def is_wanted(entry):
         return False
     # The system's own libraries come from its packages, which the .deb asks for.
     return not (sys.platform == "linux" and source.startswith(("/lib", "/usr/lib/x86", "/usr/lib/aarch")))
+
+
+def without_doubles(binaries):
+    """conda links torch's libraries from two places, and PyInstaller would copy them to both."""
+    first = {}
+    for name, source, kind in sorted(binaries, key=lambda entry: entry[0].count(os.sep)):
+        kept = first.setdefault(os.path.realpath(source), name) if kind == "BINARY" else name
+        if kept == name or os.name == "nt":
+            yield name, source, kind
+        else:
+            yield name, os.path.relpath(kept, os.path.dirname(name) or "."), "SYMLINK"
 
 
 analysis = Analysis(
@@ -62,7 +75,7 @@ programs = [
 ]
 folder = COLLECT(
     *programs,
-    list(filter(is_wanted, analysis.binaries)),
+    list(without_doubles(filter(is_wanted, analysis.binaries))),
     list(filter(is_wanted, analysis.datas)),
     name="FundusDesk",
 )

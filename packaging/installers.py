@@ -28,6 +28,17 @@ class Frozen:
         return f"FundusDesk-{self.version}-{self.flavour}-{system}-{platform.machine().lower()}"
 
 
+def slim_linux(frozen: Frozen) -> None:
+    """There the windowed program is the console one, and conda's libraries keep their symbols."""
+    window = frozen.app / "fundusdesk-window"
+    window.unlink()
+    window.symlink_to("fundusdesk")
+    for pattern in ("libtorch_*.so", "libpython3*.so.*", "libstdc++.so.*", "libgfortran.so.*"):
+        for library in (frozen.app / "_internal").glob(pattern):
+            if not library.is_symlink():
+                subprocess.run(["strip", "--strip-unneeded", library], check=True)
+
+
 def pack_linux(frozen: Frozen) -> list[Path]:
     archive = frozen.out / f"{frozen.name('linux')}.tar.gz"
     subprocess.run(

@@ -54,6 +54,9 @@ def evaluate(
     show_table(*metrics.class_table())
     for name, theirs in {**metrics.sources, "All": metrics}.items():
         say(f"{name}: {theirs.summary()}.")
+    for figure in evaluation.by_result:
+        if ":" not in figure.data:  # each source's are in the JSON
+            say(f"{figure.name}: {figure.text}.")
     say(f"Results: {tally_text(evaluation.results)}.")
     say(f"Diseased eyes called routine: {evaluation.missed:,} of {evaluation.diseased:,}.")
     say(f"Left out {left_out:,} photographs that the model learned from.")

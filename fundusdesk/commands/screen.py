@@ -55,7 +55,7 @@ def screen(
     anonymous: Anonymous = False,
     keep: Keep = False,
     device: DeviceOption = "auto",
-) -> None:
+) -> int:
     """Screen photographs without a window."""
     from fundusdesk.imaging.files import list_images
     from fundusdesk.screening.overlays import OverlayFolder
@@ -97,6 +97,9 @@ def screen(
     for target in filter(None, [out, patients, overlays, reports]):
         say(f"Saved {target}")
     say(NOTICE)
+    if failures := [failure for sink in sinks for failure in sink.failures]:
+        complain(f"Overlays that were not saved: {len(failures):,}. {failures[0]}")
+    return int(bool(failures))
 
 
 def watch(
@@ -117,9 +120,11 @@ def watch(
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         store, intake, screener = _open(stack, model, device, naming, keep)
         stack.callback(_export, store, intake, out, patients)
+        events = stack.enter_context(closing(watch_folder(folder, intake, screener)))
+        next(events)  # what is there by now is earlier work, not a live shot
         say(f"Watching {folder}. Ctrl+C stops.")
         unsaved, due, trouble = False, 0.0, ""
-        for event in stack.enter_context(closing(watch_folder(folder, intake, screener))):
+        for event in events:
             if isinstance(event, Notice):
                 complain(event.text)
             elif event:

@@ -122,9 +122,8 @@ def bundle(
     device: DeviceOption = "auto",
 ) -> None:
     """Build the bundled models. For maintainers."""
-    from fundusdesk.screening.encoders import choose_device
     from fundusdesk_trainer.bundle.build import build_bundle
 
     with showing_progress() as listen:
-        for model in finish(build_bundle(pool, warm_start, out, choose_device(device)), listen):
+        for model in finish(build_bundle(pool, warm_start, out, device), listen):
             say(f"Saved {model.path}: {model.card.headline}")

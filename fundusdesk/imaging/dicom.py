@@ -11,7 +11,7 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import apply_color_lut, pixel_array
+from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from fundusdesk.imaging.picture import (
     Picture,
@@ -57,6 +57,11 @@ def decode_dicom(content: bytes, at_least: int | None) -> Picture:
         # An ordinary JPEG, which decodes faster at reduced scale.
         frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
         return replace(decode(frame, at_least), tags=tags)
+    if not get_decoder(syntax).is_available:
+        raise UnreadableError(
+            f"DICOM compressed as {syntax.name} cannot be read. Export it as plain JPEG, "
+            "JPEG 2000 or uncompressed."
+        )
     return Picture(_pixels(dataset), tags=tags)
 
 

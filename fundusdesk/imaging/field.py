@@ -95,9 +95,13 @@ def _find_outline(pixels: Pixels) -> tuple[NDArray[np.float32], float]:
     patches, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not patches:
         return np.empty((0, 2), np.float32), 0.0
-    # A shadow can cut a field in two; a label or a logo is far smaller than either part.
-    areas = [cv2.contourArea(patch) for patch in patches]
-    parts = [patch for patch, area in zip(patches, areas, strict=True) if area >= max(areas) / 5]
+    # A shadow can cut a field in two. A logo is far smaller than either part, and a toolbar square.
+    largest, *rest = sorted(patches, key=cv2.contourArea, reverse=True)
+    least = cv2.contourArea(largest) / 5
+    parts = [
+        largest,
+        *(p for p in rest if least <= cv2.contourArea(p) < 0.88 * np.prod(cv2.boundingRect(p)[2:])),
+    ]
     cells = cv2.convexHull(np.concatenate(parts)).reshape(-1, 1, 2)
     corners = (cells + np.array([[0, 0], [0, 1], [1, 0], [1, 1]])).reshape(-1, 2)
     hull = cv2.convexHull(corners.astype(np.int32)).reshape(-1, 2)

@@ -40,7 +40,7 @@ def restore(store: Store, backup: Path, who: str) -> None:
     """What is replaced is itself kept as a backup."""
     assert store.folder is not None
     with closing(Database(backup)) as source:
-        _check(source)
+        source.check()
         _copy(store, backup.with_name(f"{_moment()} before restoring.sqlite"))
         with source.reading() as old, store.database.reading() as live:
             old.backup(live)
@@ -62,12 +62,13 @@ def set_aside(folder: Path) -> tuple[Path, Path | None]:
             for backup in list_backups(folder):
                 try:
                     with closing(Database(backup)) as source:
-                        _check(source)
+                        source.check()
                         with source.reading() as old, fresh.reading() as live:
                             old.backup(live)
                     return aside, backup
                 except DamagedStoreError:
-                    backup.rename(aside / backup.name)
+                    for file in backup.parent.glob(f"{backup.name}*"):
+                        file.rename(aside / file.name)
     except OSError as error:
         raise UserError(f"Could not set the damaged records aside: {explain(error)}.") from error
     return aside, None
@@ -79,9 +80,12 @@ def erase(store: Store, photographs: Sequence[Photograph], who: str) -> None:
     # By content as well as id: after a restore, an id in a backup may be another photograph's.
     doomed = json.dumps([[photograph.id, photograph.content_id] for photograph in photographs])
     for backup in list_backups(store.folder):
-        with closing(Database(backup)) as database:
-            _erase_rows(database, doomed)
-            database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        try:
+            with closing(Database(backup)) as database:
+                _erase_rows(database, doomed)
+        except DamagedStoreError:  # it can be neither cleaned nor restored
+            for file in backup.parent.glob(f"{backup.name}*"):
+                file.unlink()
     with store.database.writing():
         _erase_rows(store.database, doomed)
         store.settle([], [photograph.exam_id for photograph in photographs])
@@ -112,17 +116,12 @@ def _erase_rows(database: Database, doomed: str) -> None:
 
 
 def _copy(store: Store, target: Path) -> None:
-    _check(store.database)  # damage must not replace a good backup
+    store.database.check()  # damage must not replace a good backup
     make_folder(target.parent)
     with atomic_path(target) as scratch, store.database.reading() as live:
         make_file(scratch)
         with closing(sqlite3.connect(scratch)) as copy:
             live.backup(copy)
-
-
-def _check(database: Database) -> None:
-    if database.rows("PRAGMA quick_check(1)")[0][0] != "ok":
-        raise DamagedStoreError(database.path)
 
 
 def _moment() -> str:

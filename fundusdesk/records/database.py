@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fundusdesk.errors import UserError
@@ -63,7 +63,7 @@ _TROUBLES = {
 class DamagedStoreError(UserError):
     def __init__(self, path: Path | None) -> None:
         super().__init__(
-            f"The records in {path} are damaged. Open the FundusDesk window to set them aside "
+            f"The records in {path} are damaged. Start the window afresh to set them aside "
             "and go back to a backup."
         )
 
@@ -76,6 +76,8 @@ class Database:
         self.path = path
         self._idle: list[sqlite3.Connection] = []
         self._held = threading.local()
+        if path and _damage_mark(path).exists():
+            raise DamagedStoreError(path)
         try:
             self.migrate()
         except BaseException:
@@ -131,6 +133,17 @@ class Database:
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
+    def check(self) -> None:
+        """Reads every page."""
+        if self.rows("PRAGMA quick_check(1)")[0][0] != "ok":
+            raise self._damaged()
+
+    def _damaged(self) -> DamagedStoreError:
+        if self.path:
+            with suppress(OSError):
+                _damage_mark(self.path).touch()
+        return DamagedStoreError(self.path)
+
     def _version(self) -> int:
         self.rows("SELECT count(*) FROM sqlite_schema")
         version = int(self.rows("PRAGMA user_version")[0][0])
@@ -158,7 +171,12 @@ class Database:
         except sqlite3.DatabaseError as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-                raise DamagedStoreError(self.path) from error
+                raise self._damaged() from error
             if code in _TROUBLES:
                 raise UserError(f"{_TROUBLES[code]}. What was saved before is safe.") from error
             raise
+
+
+def _damage_mark(path: Path) -> Path:
+    """Opening reads only a few pages, so damage that was met deeper in must be remembered."""
+    return path.with_name(f"{path.name}-damaged")

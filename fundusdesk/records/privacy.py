@@ -1,6 +1,9 @@
-"""Who may read the records: their owner, or the group of a folder that a clinic shares."""
+"""Who may read the records: their owner, or whoever may write to a shared folder."""
 
+import os
 import stat
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from fundusdesk.errors import UserError, explain
@@ -11,7 +14,7 @@ def make_folder(path: Path) -> None:
     if path.is_dir():
         return
     try:
-        mode = stat.S_IMODE(path.parent.stat().st_mode) & 0o2770
+        mode = stat.S_IMODE(path.parent.stat().st_mode)
         path.mkdir(0o700, exist_ok=True)
         path.chmod(mode)  # the umask would shut out the rest of a shared folder's group
     except OSError as error:
@@ -24,14 +27,17 @@ def make_store_folder(path: Path, *, shared: bool) -> None:
         return
     try:
         path.mkdir(0o770 if shared else 0o700, exist_ok=True)
-        if shared:
-            path.chmod(0o2770)
+        if shared and sys.platform != "win32":
+            parent = path.parent.stat()
+            with suppress(PermissionError):  # not a member: the folder is shared some other way
+                os.chown(path, -1, parent.st_gid)
+            path.chmod(0o2777 if parent.st_mode & stat.S_IWOTH else 0o2770)
     except OSError as error:
         raise UserError(f"Could not keep records in {path.parent}: {explain(error)}.") from error
 
 
 def file_mode(folder: Path) -> int:
-    return folder.stat().st_mode & 0o660
+    return folder.stat().st_mode & 0o666
 
 
 def make_file(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import threading
 import warnings
 
@@ -16,6 +17,7 @@ from fundusdesk.saving import save_bytes
 from fundusdesk.screening.encoders import EncoderSource, FeatureMap, Runner
 
 _EXPORT_VERSION = 1  # raise it when the exported graph changes, so that caches are made anew
+_EXPORTS_KEPT = 16
 
 _log = logging.getLogger(__name__)
 _exporting = threading.Lock()  # torch's exporter keeps global state
@@ -67,8 +69,10 @@ def open_cpu_runner(source: EncoderSource) -> Runner:
         return EagerRunner(source)
     try:
         save_bytes(cached, graph)
-    except UserError as error:
-        _log.warning("The exported encoder was not kept: %s", error)
+        for old in sorted(cached.parent.glob("*.onnx"), key=os.path.getmtime)[:-_EXPORTS_KEPT]:
+            old.unlink()
+    except (UserError, OSError):
+        _log.exception("The exported encoder was not kept")
     return runner
 
 

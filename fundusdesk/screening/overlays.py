@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from fundusdesk.errors import UserError, explain
 from fundusdesk.imaging.files import IMAGE_SUFFIXES, ImageFile
 from fundusdesk.imaging.overlay import overlay_jpeg
 from fundusdesk.imaging.picture import Picture
@@ -29,6 +30,7 @@ class OverlayFolder:
         for file in files:
             stem = _key(file.path.with_suffix(""))
             (self._shared_stems if stem in stems else stems).add(stem)
+        self.failures: list[str] = []
         self._used: set[str] = set()
         self._lock = threading.Lock()
 
@@ -37,7 +39,10 @@ class OverlayFolder:
         if outcome.heat:
             focus = outcome.verdict.focus
             overlay = overlay_jpeg(picture.pixels, outcome.heat[focus], title_of(focus))
-            save_bytes(self._free_path(screened.file), overlay, durable=False)
+            try:
+                save_bytes(self._free_path(screened.file), overlay, durable=False)
+            except (UserError, OSError) as error:  # the photograph's result is still wanted
+                self.failures.append(explain(error))
 
     def _free_path(self, file: ImageFile) -> Path:
         path = file.path

@@ -42,7 +42,7 @@ class ImageIndex:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _stem(name: str) -> str:

@@ -43,7 +43,10 @@ def read_table(path: Path) -> Table:
 
 def _workbook_cells(path: Path) -> list[list[str]]:
     with CalamineWorkbook.from_path(path) as book:
-        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        ]
     longest = max(sheets, key=len)
     return [[str(cell).removesuffix(".0") for cell in row] for row in longest]
 

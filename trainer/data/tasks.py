@@ -119,6 +119,12 @@ def learnable(labels: Labels) -> Labels:
     return Labels(labels.kind, outputs, labels.targets[:, both])
 
 
+def has_published_label(sample: Sample, task: Task) -> bool:
+    """Where other diseases were looked for, the DR paper keeps eyes with DR or with nothing."""
+    looked_for = "glaucoma" in sample.findings
+    return not looked_for or bool(sample.findings.get("dr")) or task.class_of(sample) == NORMAL
+
+
 def _suited_kind(samples: Sequence[Sample], task: Task) -> TaskKind:
     findings = {name for sample in samples for name in sample.findings}
     if findings - {"dr", GRADABLE, RIGHT_EYE}:
@@ -160,6 +166,6 @@ def _facts(sample: Sample, task: Task, kind: TaskKind, diseases: set[str]) -> di
         grade = 0
     if grade is not None:
         facts |= {level: int(grade > index) for index, level in enumerate(DR_LEVELS)}
-    if task.published_subset and not facts.get("dr") and "glaucoma" in facts and name != NORMAL:
+    if task.published_subset and not has_published_label(sample, task):
         return {}
     return {} if kind == "grade" and grade is None else facts

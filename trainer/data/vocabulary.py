@@ -1,6 +1,7 @@
 """The many ways in which people write classes, grades, answers and splits."""
 
 import re
+import unicodedata
 
 from fundusdesk.models.card import RESERVED_NAMES
 
@@ -46,9 +47,11 @@ _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-", "–", 
 
 def slug(text: str) -> str:
     """`Diabetic Retinopathy ` gives `diabetic_retinopathy`, and `2.0` gives `2`."""
-    whole_number = re.sub(r"^(\d+)[.,]0+$", r"\1", text.strip())
-    return re.sub(r"[\W_]+", "_", re.sub(r"^[-−](?=\d)", "minus ", whole_number).casefold()).strip(
-        "_"
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    text = re.sub(r"^[-−](?=\d)", "minus ", re.sub(r"^(\d+)[.,]0+$", r"\1", text))
+    # Not \W, which would also drop the vowel marks of Indic scripts.
+    return "_".join(
+        "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
     )
 
 

@@ -6,12 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import ImageFile
-from fundusdesk.models.card import DR_LEVELS, GRADABLE, RIGHT_EYE
+from fundusdesk.models.card import RIGHT_EYE, Figure
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.screening.batch import screen_files
@@ -20,8 +19,8 @@ from fundusdesk.screening.verdict import Result
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.tasks import Task, TaskKind
-from fundusdesk_trainer.data.vocabulary import NORMAL
 from fundusdesk_trainer.evaluation.metrics import Metrics, measure
+from fundusdesk_trainer.evaluation.outcomes import health, result_figures
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.evaluation.statistics import Estimate, proportion
 from fundusdesk_trainer.training.lineage import Lineage
@@ -38,6 +37,7 @@ class Evaluation(BaseModel):
     caught: Estimate | None
     healthy_flagged: Estimate | None
     """Healthy eyes that came out refer or check."""
+    by_result: list[Figure]
     metrics: Metrics
 
 
@@ -101,7 +101,7 @@ def evaluate_model(
         dataset = replace(dataset, labels=dataset.labels.with_classes(outputs))
     predictions = Predictions(dataset, rules, probabilities, outputs).select(scored)
 
-    diseased, well = _health(dataset, healthy)
+    diseased, well = health(dataset.labels, healthy)
     said = np.array(results)
     evaluation = Evaluation(
         model=model.card.name,
@@ -111,6 +111,7 @@ def evaluate_model(
         missed=int((said[diseased] == Result.ROUTINE).sum()),
         caught=proportion(said[diseased] != Result.ROUTINE),
         healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
+        by_result=result_figures(dataset, said, healthy, "test"),
         metrics=measure(predictions),
     )
     return Evaluated(evaluation, predictions)
@@ -129,16 +130,3 @@ def _shared_outputs(model: ModelFile, available: list[str], dataset: Dataset) ->
             f"{model.card.name} gives {', '.join(own)}, but the labels are {', '.join(labelled)}."
         )
     return shared
-
-
-def _health(dataset: Dataset, healthy: set[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which eyes should not come out routine, and which have nothing wrong. Mild DR is neither."""
-    labels = dataset.labels
-    harmless = {GRADABLE, RIGHT_EYE, NORMAL, *healthy}
-    columns = {
-        n: c for n, c in zip(labels.outputs, labels.targets.T, strict=True) if n not in harmless
-    }
-    anything = np.any([np.zeros(len(dataset)), *(c == 1 for c in columns.values())], axis=0)
-    if DR_LEVELS[1] in columns and "dr" in columns:
-        columns["dr"] = np.where(columns[DR_LEVELS[1]] == 0, 0, columns["dr"])
-    return np.any([np.zeros(len(dataset)), *(c == 1 for c in columns.values())], axis=0), ~anything

@@ -131,6 +131,8 @@ def card_figures(metrics: Metrics, data: str) -> list[Figure]:
         if output.auroc:
             estimates[f"{title_of(name)}, sensitivity"] = output.sensitivity
             estimates[f"{title_of(name)}, specificity"] = output.specificity
+        if name == "dr" and metrics.kappa:
+            estimates["DR or not, accuracy"] = output.accuracy
         if name == metrics.main_output:
             estimates[f"{title_of(name)}, calibration error"] = Estimate(
                 value=output.calibration_error

@@ -14,7 +14,8 @@ HEALTHY_EYES_CHECKED = 0.10
 
 _LOWEST_THRESHOLD = 0.05  # a finding that is easily told should not ask for checks at long odds
 _FEWEST_TO_CALIBRATE = 5
-_COST_OF_A_MISS = {"severe": 1, "proliferative": 2}  # F-beta; the second marks a referral urgent
+_URGENT_SENSITIVITY = 0.7  # at 0.9, most urgent referrals in the pool would be of milder grades
+_FALSE_ALARM_SHARES = {"glaucoma": 3}  # it blinds without symptoms; the rest have one share each
 _SCALES = (0.2, 5.0)
 
 
@@ -77,23 +78,24 @@ def _own_threshold(card: Card, output: Output, probabilities: Floats, targets: F
         return 0.5
     if output.name == "referable" or (output.name == "dr" and "dr" in card.findings):
         return threshold_for_sensitivity(positives.tolist())
-    if output.name in _COST_OF_A_MISS:
-        known = probabilities[~np.isnan(targets)]
-        return _best_f_threshold(known, positives, _COST_OF_A_MISS[output.name])
+    if output.name == "proliferative":
+        return threshold_for_sensitivity(positives.tolist(), _URGENT_SENSITIVITY)
+    if output.name == "severe":
+        return _best_f1_threshold(probabilities[~np.isnan(targets)], positives)
     return 0.5
 
 
-def _best_f_threshold(probabilities: Floats, positives: Floats, beta: float) -> float:
+def _best_f1_threshold(probabilities: Floats, positives: Floats) -> float:
     candidates = np.sort(positives)
     caught = len(candidates) - np.arange(len(candidates))
     flagged = len(probabilities) - np.searchsorted(np.sort(probabilities), candidates)
-    return float(candidates[np.argmax(caught / (flagged + beta**2 * len(candidates)))])
+    return float(candidates[np.argmax(caught / (flagged + len(candidates)))])
 
 
 def _finding_thresholds(
     card: Card, probabilities: Floats, targets: Floats, budget: float
 ) -> dict[str, float]:
-    """Give each finding an equal share of false alarms, the largest that together fit `budget`."""
+    """Give each finding its share of false alarms, the most that together fit `budget`."""
     names = card.output_names
     findings = [name for name in card.findings if name != "dr"]
     columns = [names.index(name) for name in findings]
@@ -103,9 +105,11 @@ def _finding_thresholds(
     trusted = [not card.outputs[column].experimental for column in columns]
     scores = probabilities[healthy][:, columns]
     gradable = probabilities[healthy, names.index(GRADABLE)] >= 0.5 if GRADABLE in names else True
+    shares = np.array([_FALSE_ALARM_SHARES.get(name, 1) for name in findings])
     descending = np.sort(scores, axis=0)[::-1]
     for allowed in range(int(budget * len(scores)), -1, -1):
-        thresholds = np.clip(descending[allowed] + 1e-6, _LOWEST_THRESHOLD, 1)
+        each = descending[allowed * shares // shares.max(), np.arange(len(findings))]
+        thresholds = np.clip(each + 1e-6, _LOWEST_THRESHOLD, 1)
         if ((scores >= thresholds)[:, trusted].any(axis=1) & gradable).mean() <= budget:
             break
     return dict(zip(findings, thresholds.tolist(), strict=True))

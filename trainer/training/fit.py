@@ -13,19 +13,21 @@ from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.network import Network
 from fundusdesk.progress import Progress
 from fundusdesk.records.tables import write_table
+from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.splits import Splits
 from fundusdesk_trainer.data.tasks import learnable
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.features import pooled_features
 from fundusdesk_trainer.training.calibration import calibrate
+from fundusdesk_trainer.training.downloads import download_weights
 from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
 from fundusdesk_trainer.training.loop import Event, Loop
 from fundusdesk_trainer.training.objective import Objective
 from fundusdesk_trainer.training.pixel_cache import cached_pixels
 from fundusdesk_trainer.training.settings import RunSettings
-from fundusdesk_trainer.training.starting_point import starting_point
+from fundusdesk_trainer.training.starting_point import parents_of, starting_point
 from fundusdesk_trainer.training.team import Team
 
 
@@ -61,6 +63,9 @@ def fit(
             ((s.path, *rest) for s, *rest in rows),
         )
 
+    for name, parent in zip(encoder_names(settings.arch), parents_of(settings), strict=True):
+        if parent is None and settings.weights is None:
+            yield from team.one_first(download_weights(name))
     yield Progress("Loading the starting weights")
     start = starting_point(settings, dataset.labels.select(splits == "train"))
     inputs: NDArray[np.generic]

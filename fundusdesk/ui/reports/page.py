@@ -122,13 +122,13 @@ class ReportPage:
         else:
             painter.fillRect(box, LIGHT.of("window"))
             _text(painter, box, "No picture", 18, "muted", align=_ALIGN.AlignCenter)
-        _text(painter, QRectF(left, 902, _COLUMN, 108), exam.eye_reason(eye), 17)
+        _text(painter, QRectF(left, 926, _COLUMN, 118), exam.eye_reason(eye), 17)
         if photograph and photograph.outcome.probabilities:
             model, odds = photograph.outcome.verdict, photograph.outcome.probabilities["referable"]
             said = f"Model: {result_text(model.result, model.urgent).lower()}."
             if model.result is not Result.UNGRADABLE:
                 said += f" Chance of referable DR: {min(0.99, max(0.01, odds)):.0%}."
-            _text(painter, QRectF(left, 1014, _COLUMN, 24), said, 14, "muted")
+            _text(painter, QRectF(left, 897, _COLUMN, 24), said, 14, "muted")
 
     def _closing(self, painter: QPainter) -> None:
         exam, width = self.exam, _RIGHT - _LEFT

@@ -114,6 +114,11 @@ class Worklist(QFrame):
         today = date.today().isoformat() if scope == "today" else ""
         return Query(self._kind, self._imports if scope == "opened" else None, today)
 
+    @property
+    def settled(self) -> bool:
+        """No refresh is due or under way."""
+        return not self._timer.isActive() and not (self._job and self._job.running)
+
     def show_imports(self, imports: tuple[int, ...]) -> None:
         self._imports = imports
         self._anchored = False
@@ -165,7 +170,7 @@ class Worklist(QFrame):
         self.refresh()
 
     def _schedule(self) -> None:
-        if self._stale and not self._timer.isActive() and not (self._job and self._job.running):
+        if self._stale and self.settled:
             self._timer.start(int(1000 * max(0, self._rested_at - time.monotonic())))
 
     def _start_query(self) -> None:

@@ -1,0 +1,55 @@
+"""What users stored must open in every later release. These files are never regenerated."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import all_exams
+
+from fundusdesk.models.model_file import ModelFile
+from fundusdesk.records.entries import Person
+from fundusdesk.records.settings import Clinic, UserSettings
+from fundusdesk.records.store import STORE_FILE, Store
+from fundusdesk_trainer.training.settings import RunSettings
+
+FILES = Path(__file__).with_name("version_1")
+
+
+def test_the_store(tmp_path):
+    with closing(sqlite3.connect(tmp_path / STORE_FILE)) as connection:
+        connection.executescript((FILES / "records.sql").read_text("utf-8"))
+    with Store(tmp_path) as store:
+        (exam,) = all_exams(store)
+        (photograph,) = exam.photographs
+        assert (exam.person, exam.day, exam.result) == (
+            Person("007", "Sample", "1961-04-27"),
+            "2024-03-01",
+            "refer",
+        )
+        assert (
+            photograph.outcome.verdict.grade,
+            photograph.verdict.grade,
+            photograph.review.note,
+        ) == (2, 3, "A note")
+        assert store.heat(photograph)["referable"].levels.tolist() == [[0, 9], [200, 0]]
+        assert [change.who for change in store.history(photograph)] == ["nurse", "grader"]
+        assert (Clinic.load(store).logo, Clinic.load(store).advice_for("refer")) == (
+            b"logo",
+            "Ring us.",
+        )
+
+
+def test_a_model_file():
+    model = ModelFile.open(FILES / "model.safetensors")
+    assert model.card.outputs[0].threshold == 0.3
+    assert model.network()(torch.full((1, 3, 64, 64), 0.5)).item() == pytest.approx(
+        0.0388, abs=1e-4
+    )
+
+
+def test_settings():
+    user = UserSettings.model_validate_json((FILES / "user.json").read_bytes())
+    assert (user.theme, user.rule_for([Path("/photographs")]).kind) == ("dark", "folder")
+    assert RunSettings.load(FILES / "run.json").recipe.cached_features

@@ -1,0 +1,43 @@
+import numpy as np
+from helpers import encoded, screened
+
+from fundusdesk.checks.specimens import retina
+from fundusdesk.imaging.field import load_field
+from fundusdesk.imaging.identity import as_rows, fingerprint, mirrored, same_photograph
+from fundusdesk.imaging.overlay import draw_overlay, overlay_jpeg
+from fundusdesk.imaging.reading import decode, resize
+
+
+def test_heat_lies_on_the_lesions_after_mapping_back_through_the_crop(screener, healthy, diseased):
+    pixels = retina(900, degrees=12)
+    pixels[500:680, 250:430] = diseased[500:680, 250:430]
+    frame = np.pad(pixels, ((20, 80), (100, 0), (0, 0)))
+    overlay = draw_overlay(frame, screened(screener, frame).heat["referable"])
+    change = np.abs(overlay.astype(int) - frame).sum(axis=2)
+    row, column = np.unravel_index(change.argmax(), change.shape)
+    assert 490 < row < 730
+    assert 320 < column < 560
+
+
+def test_a_healthy_eye_stays_clear(screener, healthy):
+    for heat in screened(screener, healthy).heat.values():
+        assert np.abs(draw_overlay(healthy, heat).astype(int) - healthy).mean() < 0.5
+
+
+def test_an_overlay_shows_the_whole_frame_and_is_never_screened(screener, diseased):
+    frame = np.pad(diseased, ((0, 0), (450, 450), (0, 0)))
+    content = overlay_jpeg(frame, screened(screener, frame).heat["dr"], "Any DR")
+    assert decode(content).pixels.shape == (512, 1024, 3)
+    assert "overlay" in screened(screener, content).verdict.reason
+
+
+def test_fingerprints_match_copies_and_nothing_else(healthy):
+    def of(pixels, **options):
+        return as_rows([fingerprint(load_field(encoded(pixels, **options), 448))])
+
+    original = of(healthy)
+    assert same_photograph(original, of(resize(healthy, 224, 224), quality=70))
+    assert same_photograph(original, of(resize(healthy, 500, 700)))
+    assert same_photograph(mirrored(original), of(healthy[:, ::-1]))
+    assert not same_photograph(original, of(healthy[:, ::-1]))
+    assert not same_photograph(original, of(retina(900, degrees=15)))

@@ -1,0 +1,76 @@
+import pytest
+from helpers import write
+from PySide6.QtWidgets import QDialog
+
+from fundusdesk.checks import specimens
+from fundusdesk.ui.driving import driven_window, wait_until
+from fundusdesk.ui.widgets import asking
+
+
+class User:
+    """Works the window by its keys and buttons, and answers its questions."""
+
+    def __init__(self, window, qtbot, monkeypatch):
+        self.window, self.page, self._qtbot = window, window.screening, qtbot
+        self.answers, self.asked = [], []
+        for name in ("ask", "tell", "choose_folder", "choose_file", "choose_target"):
+            monkeypatch.setattr(asking, name, self._answer)
+        window.desk.jobs.crashed.connect(pytest.fail)
+        window.activateWindow()
+
+    def _answer(self, _, *question):
+        self.asked.append(" ".join(question))
+        return self.answers.pop(0)
+
+    def wait(self, condition=lambda: True):
+        lists = (self.page.worklist, self.window.patients.worklist)
+        wait_until(
+            lambda: self.window.desk.jobs.idle and all(w.settled for w in lists) and condition(),
+            120,
+        )
+
+    def open(self, path):
+        self.window.open_paths([path])
+        self.wait()
+
+    def press(self, *keys):
+        for key in keys:
+            wait_until(self.window.isActiveWindow)
+            self._qtbot.keyClick(
+                self.window.focusWidget() or self.window,
+                *(key if isinstance(key, tuple) else [key]),
+            )
+            self.wait()
+
+    def dialog(self):
+        return next(dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible())
+
+    def finish(self, dialog):
+        dialog.confirm.click()
+        self.wait()
+        self.window.activateWindow()
+
+    @property
+    def photograph(self):
+        return self.page.result.photograph
+
+    def listed(self):
+        model = self.page.worklist.model
+        return [(line.title, line.result) for line in map(model.line, range(model.rowCount()))]
+
+
+@pytest.fixture
+def user(qtbot, monkeypatch):
+    with driven_window([]) as window:
+        qtbot.addWidget(window)
+        yield User(window, qtbot, monkeypatch)
+
+
+@pytest.fixture
+def day(tmp_path, healthy, diseased):
+    folder = tmp_path / "day"
+    write(folder / "1_left.jpg", healthy)
+    write(folder / "1_right.jpg", healthy[:, ::-1])
+    write(folder / "2_left.jpg", diseased)
+    write(folder / "dark.jpg", specimens.retina(degrees=40) // 12)
+    return folder
