@@ -55,7 +55,9 @@ def _is_missing(library: str) -> bool:
 def install_system_libraries() -> None:
     missing = {name: package for name, package in QT_LIBRARIES.items() if _is_missing(name)}
     packages = list(missing.values())
-    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+    fonts = [font.name for font in Path("/usr/share/fonts").rglob("*.[ot]t[fc]")]
+    # Someone who has any font, and needs nothing else, is not sent to an administrator.
+    if not any("CJK" in font for font in fonts) and (packages or not fonts or not os.geteuid()):
         packages += FONTS
     if not shutil.which("apt-get"):
         if missing:

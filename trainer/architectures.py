@@ -19,10 +19,8 @@ ENCODERS = {
     "effb3": "efficientnet_b3.ra2_in1k",
 }
 ALIASES = {"reseffb3": "effb3+res"}
-PUBLISHED = (
-    *("res", "eff", "den", "res+eff", "eff+den", "res+den", "res+eff+den"),
-    *("effb3", "reseffb3"),
-)
+FUSION_WIDTHS = {frozenset({"efficientnet_b0", "densenet121"}): 1536}
+"""Where the DR paper's parameter count needs another width than half the joined features."""
 
 
 def encoder_names(arch: str) -> list[str]:

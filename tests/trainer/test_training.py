@@ -13,7 +13,7 @@ from helpers import read_csv, screened
 
 from fundusdesk.cli import run as command
 from fundusdesk.errors import UserError
-from fundusdesk.models.card import Architecture, Card, Output
+from fundusdesk.models.card import Card, Output
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.network import Encoder, Network
@@ -26,9 +26,10 @@ from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
 from fundusdesk_trainer.training.lineage import Lineage
 from fundusdesk_trainer.training.objective import Objective
-from fundusdesk_trainer.training.recipes import RECIPES, Augmentation, Recipe
+from fundusdesk_trainer.training.recipes import RECIPES, Augmentation, Recipe, find_recipe
 from fundusdesk_trainer.training.run import train
 from fundusdesk_trainer.training.run_folder import CancelledError, RunFolder
+from fundusdesk_trainer.training.starting_point import architecture_for
 
 
 def trained(settings, folder, listener=None):
@@ -53,10 +54,7 @@ def test_parameter_counts_match_the_published_table(arch, millions):
     names = encoder_names(arch)
     with torch.device("meta"):
         encoders = [Encoder(name, 224) for name in names]
-        width = {"eff+den": 1536}.get(arch)
-        architecture = Architecture(
-            encoders=names, widths=[e.width for e in encoders], head="dense", fusion_width=width
-        )
+        architecture = architecture_for(names, encoders, find_recipe("published", arch))
         network = Network(
             Card(name=arch, architecture=architecture, outputs=[Output(name="dr")]), encoders
         )

@@ -85,12 +85,12 @@ def fit(
 
     yield Progress("Calibrating")
     val, test = (dataset.select(splits == name) for name in ("val", "test"))
-    val_logits = loop.logits("val")
+    val_logits, test_logits = loop.logits("val"), loop.logits("test")
     card = calibrate(start.card, val_logits, val.labels.targets)
     return Fitted(
         card,
         start.network.cpu().eval(),
         epochs,
         Predictions.from_logits(card, val_logits, val),
-        Predictions.from_logits(card, loop.logits("test"), test),
+        Predictions.from_logits(card, test_logits, test),
     )

@@ -13,7 +13,12 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.network import Encoder, Network
 from fundusdesk.screening.encoders import EncoderSource, encoders_of
-from fundusdesk_trainer.architectures import encoder_names, imagenet_encoder, imagenet_sources
+from fundusdesk_trainer.architectures import (
+    FUSION_WIDTHS,
+    encoder_names,
+    imagenet_encoder,
+    imagenet_sources,
+)
 from fundusdesk_trainer.data.tasks import Labels
 from fundusdesk_trainer.training.recipes import Recipe
 from fundusdesk_trainer.training.settings import RunSettings
@@ -55,13 +60,7 @@ def starting_point(settings: RunSettings, labels: Labels) -> StartingPoint:
         if parent:
             names[index] = parent.card.architecture.encoders[0]
             sources[index] = encoders_of(parent, recipe.preprocessing)[0]
-    architecture = Architecture(
-        encoders=tuple(names),
-        widths=tuple(encoder.width for encoder in encoders),
-        **recipe.model_dump(
-            include={"head", "fusion", "fusion_width", "member_weights", "dropout"}
-        ),
-    )
+    architecture = architecture_for(names, encoders, recipe)
     healthy = settings.task.healthy_classes if labels.kind == "classes" else set()
     card = Card(
         name=settings.name,
@@ -77,6 +76,16 @@ def starting_point(settings: RunSettings, labels: Labels) -> StartingPoint:
     for encoder in encoders:
         _freeze_lower(encoder, recipe.frozen_share)
     return StartingPoint(card, network, sources)
+
+
+def architecture_for(names: list[str], encoders: list[Encoder], recipe: Recipe) -> Architecture:
+    published_width = FUSION_WIDTHS.get(frozenset(name.partition(".")[0] for name in names))
+    return Architecture(
+        encoders=tuple(names),
+        widths=tuple(encoder.width for encoder in encoders),
+        fusion_width=recipe.fusion_width or published_width,
+        **recipe.model_dump(include={"head", "fusion", "member_weights", "dropout"}),
+    )
 
 
 def _encoder(name: str, parent: ModelFile | None, settings: RunSettings) -> Encoder:

@@ -30,6 +30,7 @@ class WatchBar(QWidget):
         self._job: Job | None = None
         self.folder: Path | None = None
         self.seated: Person | None = None
+        self._to_retake: tuple[Person | None, str] | None = None
         self._leaving = QTimer(self, singleShot=True, interval=_SEATED_MINUTES * 60_000)
         self._leaving.timeout.connect(lambda: self.seat(None))
         self._where = Label(role="muted", wrap=True)
@@ -96,7 +97,11 @@ class WatchBar(QWidget):
         photograph = arrival.photograph
         self._leaving.start()
         self.arrived.emit(photograph.id)
+        shot = (photograph.person, photograph.eye)
+        if photograph.verdict.gradable and photograph.eye and shot == self._to_retake:
+            self.retake.hide()
         if arrival.needs_retake:
+            self._to_retake = shot
             whose = ", ".join(
                 filter(
                     None,
