@@ -117,13 +117,29 @@ def train(
 
 def bundle(
     pool: Annotated[Path, typer.Argument(help="The pool: labels.csv and its photographs.")],
-    warm_start: Annotated[Path, typer.Option(help="The folder of starting weights.")],
     out: Annotated[Path, typer.Option(help="Where the three models go.")],
+    warm_start: Annotated[
+        Path | None, typer.Option(help="Start from the weights in this folder.")
+    ] = None,
+    runs: Annotated[
+        Path | None, typer.Option(help="Or train from ImageNet weights, in this folder.")
+    ] = None,
+    changes: options.Changes = None,
+    weights: options.Weights = None,
     device: DeviceOption = "auto",
 ) -> None:
     """Build the bundled models. For maintainers."""
     from fundusdesk_trainer.bundle.build import build_bundle
+    from fundusdesk_trainer.bundle.starts import trained_starts, warm_starts
 
     with showing_progress() as listen:
-        for model in finish(build_bundle(pool, warm_start, out, device), listen):
-            say(f"Saved {model.path}: {model.card.headline}")
+        if warm_start and not runs:
+            starts = warm_starts(warm_start)
+        elif runs and not warm_start:
+            starts = finish(
+                trained_starts(pool.resolve(), runs.resolve(), changes or [], device, weights),
+                listen,
+            )
+        else:
+            raise UserError("Give either --warm-start or --runs.")
+        finish(build_bundle(pool, starts, out, device), listen)

@@ -25,7 +25,6 @@ class Colours:
     ungradable: str
     check: str
     routine: str
-    stage: str = "#05080b"
 
     def of(self, name: str) -> QColor:
         """By role or by result. Results without a colour of their own are muted."""

@@ -7,7 +7,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from fundusdesk.models.card import FINDINGS, GRADABLE, Card, Familiarity, Figure, title_of
+from fundusdesk.models.card import (
+    FINDINGS,
+    GRADABLE,
+    Architecture,
+    Card,
+    Familiarity,
+    Figure,
+    title_of,
+)
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, SUFFIX
 from fundusdesk.models.model_file import ModelFile, Tensors, save_model
 from fundusdesk.models.network import Network
@@ -17,14 +25,15 @@ from fundusdesk.screening.encoders import choose_device, encoders_of
 from fundusdesk.screening.screener import feature_distance
 from fundusdesk.workers import Device
 from fundusdesk_trainer.bundle.refit import auroc_within_sources, refit_findings
+from fundusdesk_trainer.bundle.starts import Starts
 from fundusdesk_trainer.bundle.steadiness import steadiness
-from fundusdesk_trainer.bundle.warm_start import warm_network
 from fundusdesk_trainer.data.dataset import Dataset, load_dataset
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.splits import SPLITS, make_splits
 from fundusdesk_trainer.data.tasks import Task, has_published_label
 from fundusdesk_trainer.evaluation.evaluate import evaluate_model
-from fundusdesk_trainer.evaluation.metrics import as_figure, card_figures, measure
+from fundusdesk_trainer.evaluation.metrics import as_figure, card_figures
+from fundusdesk_trainer.evaluation.statistics import proportion
 from fundusdesk_trainer.features import Features, pooled_features
 from fundusdesk_trainer.training.calibration import calibrate
 from fundusdesk_trainer.training.lineage import Lineage
@@ -41,69 +50,84 @@ _DESCRIPTIONS = {
     "den": "DenseNet121. A second opinion.",
     "eff+den": "Logit fusion of EfficientNet-B0 and DenseNet121.",
 }
-_METHOD = (
-    "From the warm start, which was trained outside FundusDesk on the pool's train split. "
+_FINISHING = (
     "Findings other than DR were refitted there where its val split gained. Calibration and "
     "thresholds are from val, and the figures from test."
 )
 # False alarms add up over two eyes and referrals: more would flag over 15% of healthy patients.
 _HEALTHY_CHECKED = 0.04
+_ROUNDING = 2e-4  # stored weights are float16, and an equal model must still get new thresholds
 _FUSION_SHARES = (0.5, 0.6, 0.7, 0.8)
 _UNUSUAL, _FOREIGN = 2.1, 2.3  # times the median distance on val
 
 
 def build_bundle(
-    pool: Path, warm_start: Path, out: Path, device: Device
-) -> Generator[Progress | Notice, None, list[ModelFile]]:
+    pool: Path, starts: Starts, out: Path, device: Device
+) -> Generator[Progress | Notice, None, None]:
+    """A model in `out` is replaced only by one that is at least as good on `val`."""
     dataset = yield from load_dataset([SourceSpec(path=pool)], Task(kind="findings"))
     given = [sample.split for sample in dataset.samples]
     splits = make_splits(dataset.labels.names(), dataset.groups, given, (0.7, 0.15, 0.15), 0)
     train, val, test = (dataset.select(splits == name) for name in SPLITS)
     fingerprints = Lineage.of([]).with_run(dataset, splits).tensors()
 
-    models = []
-    members: list[tuple[Network, Features]] = []
-    for name in BUNDLED_MODELS:  # the fusion comes last
-        extras = dict(fingerprints)
-        if "+" in name:
-            on_val = np.hstack([features for _, features in members])
-            fusions = [
-                _fusion(name, warm_start, [n for n, _ in members], s) for s in _FUSION_SHARES
-            ]
-            card, network = max(fusions, key=lambda pair: _merit(_logits(pair[1], on_val), val))
-        else:
-            card, network = warm_network(name, warm_start)
+    def features(model: ModelFile, part: Dataset) -> Generator[Progress, None, Features]:
+        return pooled_features(encoders_of(model), part.files, choose_device(device))
+
+    for name in BUNDLED_MODELS:  # the fusion comes last, and joins whichever members are kept
+        path, extras = out / f"{name}{SUFFIX}", dict(fingerprints)
+        if name in starts:
+            card, network = starts[name]
             with TemporaryDirectory() as scratch:  # features come from the weights as stored
-                encoders = encoders_of(save_model(Path(scratch, name), card, network, {}))
-                on_train = yield from pooled_features(encoders, train.files, choose_device(device))
-                on_val = yield from pooled_features(encoders, val.files, choose_device(device))
-            warm = _merit(_logits(network, on_val), val)
+                stored = save_model(Path(scratch, name), card, network, {})
+                on_train = yield from features(stored, train)
+                on_val = yield from features(stored, val)
+            before = _merit(_logits(network, on_val), val)
             refitted = refit_findings(network.head.output_layers()[0], train, on_train, val, on_val)
-            yield Notice(
-                f"{name}: the warm start scores {warm:.4f}; refitted {', '.join(refitted)}"
-            )
-            members.append((network, on_val))
+            yield Notice(f"{name} starts at {before:.4f} on val. Refitted: {', '.join(refitted)}.")
+            changes: dict[str, object] = {"method": f"{card.method} {_FINISHING}"}
             if name == DEFAULT_MODEL:
-                tensors, limits = _familiarity(on_train, on_val)
+                tensors, changes["familiarity"] = _familiarity(on_train, on_val)
                 extras |= tensors
-                card = card.model_copy(update={"familiarity": limits})
+            card = card.model_copy(update=changes)
+        else:
+            members = [ModelFile.open(out / f"{member}{SUFFIX}") for member in name.split("+")]
+            on_val = np.hstack(
+                [(yield from features(members[0], val)), (yield from features(members[1], val))]
+            )
+            fusions = [_fusion(name, members, share) for share in _FUSION_SHARES]
+            card, network = max(fusions, key=lambda pair: _merit(_logits(pair[1], on_val), val))
         logits = _logits(network, on_val)
-        yield Notice(f"{name}: scores {_merit(logits, val):.4f} on val")
+        merit, current = _merit(logits, val), ModelFile.open(path) if path.exists() else None
+        if current:
+            to_beat = _merit(_logits(current.network(), (yield from features(current, val))), val)
+            if merit < to_beat - _ROUNDING:
+                yield Notice(
+                    f"Kept {path}: it scores {to_beat:.4f} on val, the new one {merit:.4f}."
+                )
+                continue
         card = _described(calibrate(card, logits, val.labels.targets, _HEALTHY_CHECKED), train)
-        model = save_model(out / f"{name}{SUFFIX}", card, network, extras)
-        figures = yield from _measured(model, test, device)
-        card = card.model_copy(update={"figures": tuple(figures)})
-        models.append(save_model(model.path, card, network, extras))
-    return models
+        figures = yield from _measured(save_model(path, card, network, extras), test, device)
+        save_model(path, card.model_copy(update={"figures": tuple(figures)}), network, extras)
+        yield Notice(f"Saved {path}: it scores {merit:.4f} on val.")
 
 
-def _fusion(
-    name: str, warm_start: Path, members: list[Network], share: float
-) -> tuple[Card, Network]:
-    card, network = warm_network(name, warm_start, (share, round(1 - share, 2)))
+def _fusion(name: str, members: list[ModelFile], share: float) -> tuple[Card, Network]:
+    cards = [member.card for member in members]
+    architecture = Architecture(
+        encoders=tuple(card.architecture.encoders[0] for card in cards),
+        widths=tuple(card.architecture.widths[0] for card in cards),
+        fusion="logit",
+        member_weights=(share, round(1 - share, 2)),
+    )
+    method = " ".join(dict.fromkeys(card.method for card in cards))
+    card = cards[0].model_copy(
+        update={"name": name, "architecture": architecture, "method": method, "familiarity": None}
+    )
+    network = Network(card, [member.encoder(0) for member in members])
     for layer, member in zip(network.head.output_layers(), members, strict=True):
-        layer.load_state_dict(member.head.output_layers()[0].state_dict())
-    return card, network
+        layer.load_state_dict(member.head().output_layers()[0].state_dict())
+    return card, network.eval()
 
 
 def _measured(
@@ -114,12 +138,9 @@ def _measured(
     figures = card_figures(done.evaluation.metrics, "test") + done.evaluation.by_result
     samples = done.predictions.dataset.samples
     published = np.array([has_published_label(sample, Task()) for sample in samples])
-    accuracy = measure(done.predictions.select(published), in_full=False).outputs["dr"].accuracy
-    figures += (
-        [as_figure("DR or not, accuracy", accuracy, "test, published-style subset")]
-        if accuracy
-        else []
-    )
+    odds, truth = (side[published] for side in done.predictions.column("dr"))
+    if accuracy := proportion(((odds >= 0.5) == truth)[~np.isnan(truth)]):
+        figures.append(as_figure("DR or not, accuracy", accuracy, "test, published-style subset"))
     if model.card.name == DEFAULT_MODEL:
         paths = [sample.path for sample in test.samples[::3]]
         figures += yield from steadiness(model, paths, device, "a third of test")
@@ -157,7 +178,6 @@ def _described(card: Card, train: Dataset) -> Card:
     return card.model_copy(
         update={
             "description": _DESCRIPTIONS[card.name],
-            "method": _METHOD,
             "data": train.credits(),
             "terms": TERMS,
             "limits": (*LIMITS, *experimental),

@@ -58,7 +58,7 @@ class Predictions:
         if set(DR_LEVELS) <= set(self.outputs):
             levels = targets[:, [self.outputs.index(name) for name in DR_LEVELS]].sum(axis=1)
             rows = (dict(zip(self.outputs, row, strict=True)) for row in self.probabilities)
-            grades = np.array([grade_of(row, self.rules) for row in rows])
+            grades = np.array([grade_of(row, self.rules) for row in rows], np.intp)
             return list(GRADE_CLASSES), np.nan_to_num(levels, nan=-1).astype(np.intp), grades
         name = self.outputs[0]
         truth = np.nan_to_num(targets[:, 0], nan=-1).astype(np.intp)
