@@ -21,7 +21,7 @@ from fundusdesk.imaging.picture import (
     refuse_oversize,
     to_eight_bits,
 )
-from fundusdesk.imaging.reading import decode
+from fundusdesk.imaging.reading import decode, spare_factor
 
 _PHOTOGRAPHS = {
     uid.OphthalmicPhotography8BitImageStorage,
@@ -62,7 +62,10 @@ def decode_dicom(content: bytes, at_least: int | None) -> Picture:
             f"DICOM compressed as {syntax.name} cannot be read. Export it as plain JPEG, "
             "JPEG 2000 or uncompressed."
         )
-    return Picture(_pixels(dataset), tags=tags)
+    pixels = _pixels(dataset)
+    factor = spare_factor(min(pixels.shape[:2]), at_least)
+    reduced = cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+    return Picture(np.asarray(reduced, np.uint8), factor, tags)
 
 
 def _pixels(dataset: pydicom.Dataset) -> Pixels:

@@ -42,7 +42,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(content: bytes, at_least: int | None = None) -> Picture:
-    """Decode a picture. With `at_least`, a JPEG may come reduced, to no side under that."""
+    """Decode a picture. With `at_least`, it may come reduced, to no side under that."""
     if not content:
         raise UnreadableError("The file is empty.")
     try:
@@ -57,6 +57,12 @@ def decode(content: bytes, at_least: int | None = None) -> Picture:
         raise UnreadableError("The file is damaged, or in a format that cannot be read.") from error
     except Exception as error:  # decoders raise all kinds of things on damaged input
         raise UnreadableError(f"The file is damaged or cut short ({explain(error)}).") from error
+
+
+def spare_factor(short_side: int, at_least: int | None) -> int:
+    """What a decoded picture can be reduced by, leaving room for margins. A whole factor is
+    several times quicker than the exact one that the crop takes afterwards."""
+    return max(1, int(short_side / (1.5 * at_least))) if at_least else 1
 
 
 def is_overlay(content: bytes) -> bool:
@@ -95,7 +101,12 @@ def _decode_image(content: bytes, at_least: int | None) -> Picture:
         longest = max(image.size)
         if at_least:
             image.draft("RGB", (at_least, at_least))
-        pixels = _deep_pixels(image, content) if _is_deep(image, content) else _pixels(image)
+        if _is_deep(image, content):
+            pixels = _deep_pixels(image, content)
+        else:
+            upright = _upright_rgb(image)
+            factor = spare_factor(min(upright.size), at_least)
+            pixels = np.asarray(upright.reduce(factor) if factor > 1 else upright)
         return Picture(
             pixels,
             reduction=longest / max(pixels.shape[:2]),
@@ -120,16 +131,16 @@ def _deep_pixels(image: Image.Image, content: bytes) -> Pixels:
     return np.asarray(cv2.cvtColor(to_eight_bits(samples), cv2.COLOR_BGR2RGB), np.uint8)
 
 
-def _pixels(image: Image.Image) -> Pixels:
+def _upright_rgb(image: Image.Image) -> Image.Image:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         srgb = ImageCms.createProfile("sRGB")
         converted = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-        return np.asarray(converted)
+        return converted or image
     if image.has_transparency_data:
         black = Image.new("RGBA", image.size, "black")
         image = Image.alpha_composite(black, image.convert("RGBA"))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _date_taken(image: Image.Image) -> str:

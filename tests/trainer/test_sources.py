@@ -180,3 +180,15 @@ def test_class_folders_with_splits_and_names_mapped_across_sources(tmp_path):
     )
     assert label_samples(samples, Task(kind="dr")).known.tolist() == [False, True, True, True, True]
     assert label_samples(samples, Task(rename={"Glaucoma": ""})).kind == "dr"
+
+
+def test_screening_results_left_in_a_folder_are_not_taken_for_its_labels(tmp_path):
+    for name in ("dr/a.jpg", "normal/b.jpg", "README.txt"):
+        write(tmp_path / name, b"x")
+    write(tmp_path / "results.csv", b"file,p_referable,dr_grade\na.jpg,0.1,0\nb.jpg,0.9,2")
+    source = read_source(SourceSpec(path=tmp_path))
+    assert [(sample.label, sample.grade) for sample in source.samples] == [
+        ("dr", None),
+        ("normal", None),
+    ]
+    assert ["results, not labels" in problem.cause for problem in source.problems] == [True]

@@ -64,7 +64,7 @@ def read_source(spec: SourceSpec) -> Source:
         try:
             source = _read_table(table, spec.model_copy(update={"images": spec.images or path}))
         except UserError as error:
-            failures.append(error)
+            failures += [] if table.suffix.lower() == ".txt" else [error]  # most are notes
         else:
             labelled |= {table.name: source} if source.samples else {}
     if len(labelled) > 1:
@@ -98,6 +98,8 @@ def _read_class_folders(folder: Path) -> Source:
 
 def _read_table(path: Path, spec: SourceSpec) -> Source:
     table = read_table(path)
+    if spec.columns is None and "p_referable" in table.header:
+        raise UserError(f"{path} holds a model's results, not labels.")
     index = ImageIndex(spec.images or path.parent, path.name)
     first_cells = [cell for row in list(table.rows.values())[:50] for cell in row.values() if cell]
     if spec.images is None and not any(map(index.candidates, first_cells)):
