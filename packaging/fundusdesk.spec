@@ -25,6 +25,7 @@ NEVER_LOADED = (
     "onnx/backend/", "pydicom/data/charset_files", "pydicom/data/test_files",
     "sklearn/datasets/", "tensorboard/webfiles", "torch/bin/", "torch/include/", "torch/test/",
     "libarcher", "libompd", "libtcl8", "libtk8", "libQt6EglFs", "libQt6WlShell",
+    "libQt6Network",
     "libhistory", "libreadline",  # under the GPL; conda's numpy hook collects them unasked
 )
 

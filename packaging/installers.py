@@ -76,6 +76,7 @@ def _deb(frozen: Frozen) -> Path:
     architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
     libraries = [
         f"libc6 (>= {platform.libc_ver()[1]})",
+        "libcups2",
         "libstdc++6",
         "zlib1g",
         *QT_LIBRARIES.values(),
@@ -90,7 +91,7 @@ def _deb(frozen: Frozen) -> Path:
         "Priority": "optional",
         "Installed-Size": sum(file.stat().st_size for file in files) // 1024,
         "Depends": ", ".join([*libraries, *FONTS]),
-        "Recommends": "libcups2, xdg-utils",
+        "Recommends": "xdg-utils",
         "Conflicts": other,
         "Replaces": other,
         "Description": "screens fundus photographs for eye disease, offline\n"

@@ -90,6 +90,7 @@ class MainWindow(QMainWindow):
             self.trainer = TrainerPage(self.desk)
             self.pages.addWidget(self.trainer)
         self.pages.setCurrentIndex(number)
+        self.banner.drop_news()
         for index, tab in enumerate(self.tabs):
             tab.setChecked(index == number)
 

@@ -35,7 +35,7 @@ class User:
 
     def press(self, *keys):
         for key in keys:
-            wait_until(self.window.isActiveWindow)
+            wait_until(lambda: self.window.isActiveWindow() and self.page._has_been_seen())
             self._qtbot.keyClick(
                 self.window.focusWidget() or self.window,
                 *(key if isinstance(key, tuple) else [key]),

@@ -28,6 +28,7 @@ def test_a_dropped_folder_is_screened_and_exported_as_the_command_line_would(use
     )
     user.wait()
     assert user.listed()[:2] == [("2_left.jpg", "refer"), ("dark.jpg", "ungradable")]
+    assert user.photograph.path.name == "2_left.jpg"
     assert user.window.desk.settings.recent == [day]
     user.page.worklist.chips["Refer"].click()
     user.wait()

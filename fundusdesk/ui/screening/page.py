@@ -1,10 +1,13 @@
 """The Screening page: ties the worklist, the viewer and the review to one photograph."""
 
+import time
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget
 
 from fundusdesk.records.listing import first_unreviewed
+from fundusdesk.ui.background.screening_work import Finished
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.empty import EmptyState
@@ -15,16 +18,18 @@ from fundusdesk.ui.widgets.basics import frame, row, shortcut
 from fundusdesk.ui.widgets.status import ProgressStrip
 from fundusdesk.ui.widgets.worklist import Worklist
 
+_GLANCE_SECONDS = 1.0
+
 
 class ScreeningPage(QStackedWidget):
     def __init__(self, desk: Desk, batches: Batches, choose_folder: Callable[[], None]) -> None:
         super().__init__()
         self._desk, self._batches = desk, batches
+        self._untouched = False
+        self._keys_from = 0.0
         self.worklist = Worklist(desk, "photographs")
         self.viewer = Viewer(desk)
-        self.review = ReviewPanel(
-            desk, lambda: not self.viewer.canvas.image.isNull(), self.next_unreviewed
-        )
+        self.review = ReviewPanel(desk, self._has_been_seen, self.next_unreviewed)
         self.result = ResultPanel(desk, self.review)
         self.empty = EmptyState(
             desk, batches.open, choose_folder, lambda: self.worklist.widen("all")
@@ -40,6 +45,10 @@ class ScreeningPage(QStackedWidget):
         self.worklist.refreshed.connect(self._choose_face)
         self.result.bars.picked.connect(self.viewer.show_finding)
         self.review.taken_back.connect(self.worklist.reveal)
+        self.worklist.touched.connect(partial(self._set_untouched, False))
+        self.review.touched.connect(partial(self._set_untouched, False))
+        batches.started.connect(partial(self._set_untouched, True))
+        batches.finished.connect(self._open_most_pressing)
         batches.progressed.connect(self._report)
         batches.ended.connect(self.progress.finish)
         desk.records_changed.connect(self._show_current)
@@ -58,6 +67,19 @@ class ScreeningPage(QStackedWidget):
             self.worklist.reveal(found)
         else:
             self._desk.say("No other photograph in this list needs a grade.")
+
+    def _set_untouched(self, untouched: bool, *_: object) -> None:
+        self._untouched = untouched
+
+    def _open_most_pressing(self, finished: Finished) -> None:
+        """Unless someone is already at work on the list."""
+        if self._untouched:
+            self.worklist.open_top()
+            if finished.seconds > _GLANCE_SECONDS:  # a key may be on its way to the last picture
+                self._keys_from = time.monotonic() + _GLANCE_SECONDS
+
+    def _has_been_seen(self) -> bool:
+        return not self.viewer.canvas.image.isNull() and time.monotonic() > self._keys_from
 
     def _show_current(self) -> None:
         current = self.worklist.current

@@ -19,6 +19,7 @@ _TYPING_PAUSE_MS = 500
 
 
 class ReviewPanel(QWidget):
+    touched = Signal()
     taken_back = Signal(int)
     """The id of the photograph whose review was undone."""
 
@@ -53,6 +54,7 @@ class ReviewPanel(QWidget):
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._typing.timeout.connect(self.save_note)
         self.note.textEdited.connect(lambda: self._typing.start())
+        self.note.textEdited.connect(self.touched)
         self.note.editingFinished.connect(self.save_note)
         self.undo = Button("", self._take_back, "quiet", "undo", "Undo (Ctrl+Z)")
         self._signature = Label(role="small")
@@ -151,6 +153,7 @@ class ReviewPanel(QWidget):
             action.triggered.connect(lambda _=False, toggled=toggled: self._judge(findings=toggled))
 
     def _judge(self, **changes: object) -> None:
+        self.touched.emit()
         if self._is_on_screen() and self._has_name():
             self.save_note()
             self._change(**changes)

@@ -3,8 +3,8 @@
 from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QImage
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from fundusdesk.folders import data_folder
@@ -41,11 +41,9 @@ class BenchmarkPage(QWidget):
         self.table.setFixedHeight(148)
         report = Button(
             "Open report",
-            lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self._folder / "report.html")),
+            lambda: asking.open_outside(self._folder / "report.html"),
         )
-        files = Button(
-            "Show the CSV", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self._folder))
-        )
+        files = Button("Show the CSV", lambda: asking.open_outside(self._folder))
         self._result = frame(
             column(self.table, self._plot, below := row(self._lines, files, report))
         )

@@ -7,8 +7,8 @@ from typing import Any
 import matplotlib
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
-from PySide6.QtCore import QTimer, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from fundusdesk.errors import UserError, explain
@@ -53,7 +53,7 @@ class RunView(QWidget):
         self._delete = Button("Delete…", self._delete_run, "quiet", "trash-can-outline")
         self._report = Button(
             "Open report",
-            self._on_run(lambda run: QDesktopServices.openUrl(QUrl.fromLocalFile(run.report))),
+            self._on_run(lambda run: asking.open_outside(run.report)),
         )
         self.use = Button(
             "Use this model…",

@@ -1,8 +1,11 @@
-"""Dialogs: a base for ours, questions, and file choosers."""
+"""Dialogs: a base for ours, questions, file choosers, and opening a file elsewhere."""
 
+import os
+import sys
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from fundusdesk.ui.background.jobs import Job
@@ -87,3 +90,12 @@ def choose_target(parent: QWidget, title: str, name: str) -> Path | None:
         if not target.exists() or ask(parent, "Replace it?", str(target), "Replace")
         else None
     )
+
+
+def open_outside(path: Path) -> None:
+    """In the system's own program, which must not inherit a frozen app's libraries."""
+    from unittest.mock import patch  # slow to import
+
+    theirs = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH_ORIG", "")}
+    with patch.dict(os.environ, theirs if getattr(sys, "frozen", False) else {}):
+        QDesktopServices.openUrl(QUrl.fromLocalFile(path))

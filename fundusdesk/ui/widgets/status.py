@@ -55,6 +55,11 @@ class Banner(QFrame):
         set_tone(self, tone)
         self.show()
 
+    def drop_news(self) -> None:
+        """Hide a plain message. A warning stays until it is dismissed."""
+        if not self.property("tone"):
+            self.hide()
+
     def _take_offer(self) -> None:
         self.hide()
         if self._offer:

@@ -34,6 +34,8 @@ class Worklist(QFrame):
     chosen = Signal(object)
     """An id, or None."""
     refreshed = Signal()
+    touched = Signal()
+    """Someone chose a row."""
 
     def __init__(self, desk: Desk, kind: Kind) -> None:
         super().__init__()
@@ -127,6 +129,7 @@ class Worklist(QFrame):
     def reveal(self, wanted: int) -> None:
         """Select a row, dropping the filters if they hide it."""
         self._anchored = True
+        self.touched.emit()
         self._choose(wanted)
         if wanted in self.model.ids:
             self._select_row(self.model.ids.index(wanted), scroll=True)
@@ -144,10 +147,14 @@ class Worklist(QFrame):
             target = self._last_row + rows - (rows > 0 and not self.view.currentIndex().isValid())
             self.reveal(self.model.ids[max(0, min(target, len(self.model.ids) - 1))])
 
-    def set_filter(self, name: str) -> None:
-        self._filter = name
+    def open_top(self) -> None:
+        """At the next refresh, whatever is open now."""
         self._anchored = False
         self._ask_anew()
+
+    def set_filter(self, name: str) -> None:
+        self._filter = name
+        self.open_top()
 
     def refresh(self) -> None:
         self._stale = True
@@ -220,6 +227,7 @@ class Worklist(QFrame):
     def _row_changed(self, index: QModelIndex) -> None:
         if index.isValid() and self.model.ids[index.row()] != self.current:
             self._anchored = True
+            self.touched.emit()
             self._last_row = index.row()
             self._choose(self.model.ids[index.row()])
 
