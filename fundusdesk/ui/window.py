@@ -63,7 +63,7 @@ class MainWindow(QMainWindow):
         self.batches.ended.connect(partial(self._back_up, False))
         self.batches.grouping_wanted.connect(self.choose_grouping)
         self.watch_bar.started.connect(self._show_imports)
-        self.watch_bar.arrived.connect(self._show_arrival)
+        self.watch_bar.photograph_wanted.connect(self._show_photograph)
         self.patients.view.photograph_wanted.connect(self._show_photograph)
         self._backups = QTimer(self, interval=_BACKUP_MS)
         self._backups.timeout.connect(partial(self._back_up, True))
@@ -246,10 +246,3 @@ class MainWindow(QMainWindow):
     def _show_photograph(self, photograph_id: int) -> None:
         self.screening.worklist.reveal(photograph_id)
         self.show_page(SCREENING)
-
-    def _show_arrival(self, photograph_id: int) -> None:
-        """A new shot opens only on request: someone may be grading the one on screen."""
-        self.desk.say(
-            "A new photograph has arrived.",
-            ("Show it", partial(self._show_photograph, photograph_id)),
-        )

@@ -21,8 +21,8 @@ _SEATED_MINUTES = 10  # after the last shot; a forgotten name must not take the 
 
 class WatchBar(QWidget):
     started = Signal(tuple)
-    arrived = Signal(int)
-    """The id of a photograph that was just taken."""
+    photograph_wanted = Signal(int)
+    """A new shot opens only on request: someone may be grading the one on screen."""
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
@@ -36,11 +36,16 @@ class WatchBar(QWidget):
         self._where = Label(role="muted", wrap=True)
         self._who = Label(role="heading")
         self._done = Button("Patient done", lambda: self.seat(None))
+        self._latest = 0
+        self._show_latest = Button(
+            "Show latest shot", lambda: self.photograph_wanted.emit(self._latest), "quiet"
+        )
         self.retake = Banner("heading")
         next_patient = Button("Next patient…", self._ask_who, icon="account-outline")
         bar = row(
             8,
             self._where,
+            self._show_latest,
             self._who,
             self._done,
             next_patient,
@@ -54,6 +59,7 @@ class WatchBar(QWidget):
     def watch(self, folder: Path) -> None:
         self.stop()
         self.folder = folder
+        self._show_latest.setEnabled(False)
         self._where.setText(f"Getting ready to watch {folder}")
         rule = self._desk.settings.rule_for([folder])
         self.seat(None)
@@ -96,7 +102,8 @@ class WatchBar(QWidget):
     def _announce(self, arrival: Arrival) -> None:
         photograph = arrival.photograph
         self._leaving.start()
-        self.arrived.emit(photograph.id)
+        self._latest = photograph.id
+        self._show_latest.setEnabled(True)
         shot = (photograph.person, photograph.eye)
         if photograph.verdict.gradable and photograph.eye and shot == self._to_retake:
             self.retake.hide()

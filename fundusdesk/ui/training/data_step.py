@@ -11,7 +11,7 @@ from fundusdesk.ui.background.trainer_work import SourceView
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.training.step import Plan, Step
 from fundusdesk.ui.widgets import asking
-from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row
+from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row, scrolling
 from fundusdesk_trainer.data.columns import Columns
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.tables import TABLE_SUFFIXES
@@ -34,7 +34,7 @@ class DataStep(Step):
         super().__init__(desk, plan)
         self._waiting: deque[Path] = deque()
         self.sources = Table(["Source", "Photographs", "Problems", "Read as"])
-        self.sources.setMaximumHeight(150)
+        self.sources.setFixedHeight(124)
         self.sources.itemSelectionChanged.connect(self._show_selected)
         self.roles = {role: Choice(name=title) for role, title in _ROLES.items()}
         self.findings = QListWidget()
@@ -55,7 +55,7 @@ class DataStep(Step):
         )
         self._images = Button("Its photographs are in…", self._choose_images)
         self._remove = Button("Remove", self._remove_selected)
-        self._detail = frame(row(self._columns, self._problems, gap=14))
+        detail = scrolling(row(self._columns, self._problems, gap=14))
         self.reviewed = Button(
             "Add graded photographs", self._add_reviewed, icon="check-decagram-outline"
         )
@@ -80,7 +80,7 @@ class DataStep(Step):
             "a CSV or Excel table "
             "of file names and labels; the label file of APTOS, EyePACS, IDRiD, Messidor-2, "
             "ODIR or DeepDRiD.",
-            *(buttons, self.sources, self._detail, None),
+            *(buttons, self.sources, detail),
         )
         self._show_selected()
 
