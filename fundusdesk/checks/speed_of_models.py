@@ -1,8 +1,10 @@
 """Screening and training, timed beside the stock pipeline."""
 
+import multiprocessing
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,12 @@ _TOLERANCE = 0.01
 _TRAINING_BATCH = 8
 
 
+def _afresh(measure: Callable[..., float], *arguments: object) -> float:
+    """In a new process, as FundusDesk is timed: what ran before changes eager PyTorch's speed."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure, *arguments).result()
+
+
 def _beside_stock(
     bench: Bench,
     work: str,
@@ -38,7 +46,9 @@ def _beside_stock(
         bench.command_seconds(paths, "--model", model, "--device", device, *saving)
         for _ in range(2)
     )
-    theirs = stock.screening_seconds(find_model(model), paths, bench.scratch, overlays, device)
+    theirs = _afresh(
+        stock.screening_seconds, find_model(model), paths, bench.scratch, overlays, device
+    )
     return ratio_row(f"{work}, {model}", ours / len(paths), theirs / len(paths), target)
 
 
@@ -151,7 +161,7 @@ def training(bench: Bench) -> Iterator[Row]:
         )
         seconds = [event["seconds"] for event in run.events() if event["kind"] == "epoch"][-1]
         trained = run.splits.read_text("utf-8").count(",train,")
-        theirs = stock.training_rate(find_model("eff"), folder, batch, device)
+        theirs = _afresh(stock.training_rate, find_model("eff"), folder, batch, device)
         yield ratio_row(
             f"Training on camera files, {device}",
             seconds / trained,

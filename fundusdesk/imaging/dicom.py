@@ -76,7 +76,7 @@ def _pixels(dataset: pydicom.Dataset) -> Pixels:
         decoded = cv2.imdecode(frame, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
         samples = np.asarray(decoded)[..., ::-1]
     else:
-        samples = pixel_array(dataset, index=0)  # turns YBR into RGB
+        samples = pixel_array(dataset, index=0, view_only=True)  # turns YBR into RGB
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         samples = apply_color_lut(samples, dataset)
     pixels = to_eight_bits(np.ascontiguousarray(samples))

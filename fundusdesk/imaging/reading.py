@@ -26,9 +26,17 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF", "PPM")
 _HEADER_BYTES = 1024
 _OVERLAY_REASON = "A FundusDesk overlay, not the original photograph."
 _JPEG_END = b"\xff\xd9"
+_JPEG_SCALES = {
+    1: cv2.IMREAD_COLOR,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
 _PNG_BIT_DEPTH_OFFSET = 24
 
 Image.MAX_IMAGE_PIXELS = None  # refuse_oversize holds the limit
+# Reuse the memory of large pictures instead of faulting it in for each.
+Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
 cv2.setNumThreads(0)  # photographs are spread over the cores, not the rows of one
 
 
@@ -87,6 +95,8 @@ def shrink(pixels: Pixels, longest: int) -> Pixels:
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     """Resample without aliasing. Near full size there is none, and averaging would only blur."""
     scale = width / pixels.shape[1]
+    if 0.45 < scale < 0.8 and scale != 0.5:  # averaging is far quicker over a whole factor
+        pixels = np.asarray(cv2.resize(pixels, (2 * width, 2 * height)), np.uint8)
     method = cv2.INTER_AREA if scale < 0.8 else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
 
@@ -96,13 +106,16 @@ def _decode_image(content: bytes, at_least: int | None) -> Picture:
     with Image.open(stream, formats=_FORMATS) as image:
         refuse_oversize(*image.size)
         # A copy that stopped early can leave zeros, which decode without complaint.
-        if image.format == "JPEG" and content.find(_JPEG_END, stream.tell()) < 0:
+        if image.format == "JPEG" and content.rfind(_JPEG_END, stream.tell()) < 0:
             raise UnreadableError("The file is cut short.")
         longest = max(image.size)
         if at_least:
             image.draft("RGB", (at_least, at_least))
         if _is_deep(image, content):
-            pixels = _deep_pixels(image, content)
+            # Pillow keeps only the high byte of 16-bit colour, which turns 12-bit data black.
+            pixels = _by_opencv(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+        elif image.format == "JPEG" and image.mode == "RGB":  # the usual case, and quicker there
+            pixels = _by_opencv(content, _JPEG_SCALES[round(longest / max(image.size))])
         else:
             upright = _upright_rgb(image)
             factor = spare_factor(min(upright.size), at_least)
@@ -123,11 +136,10 @@ def _is_deep(image: Image.Image, content: bytes) -> bool:
     return False
 
 
-def _deep_pixels(image: Image.Image, content: bytes) -> Pixels:
-    # Pillow keeps only the high byte of 16-bit colour, which turns 12-bit data black.
-    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+def _by_opencv(content: bytes, flags: int) -> Pixels:
+    samples = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if samples is None:
-        raise UnreadableError(f"The {image.format} file is damaged or cut short.")
+        raise UnreadableError("The file is damaged or cut short.")
     return np.asarray(cv2.cvtColor(to_eight_bits(samples), cv2.COLOR_BGR2RGB), np.uint8)
 
 
