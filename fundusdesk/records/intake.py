@@ -129,9 +129,9 @@ class Intake:
         outcome = screened.outcome
         judge = codec.judge_text(outcome.judge)
         connection.execute("INSERT OR IGNORE INTO judges VALUES (NULL, ?)", [judge])
-        judge_id = connection.execute("SELECT id FROM judges WHERE judge = ?", [judge]).fetchone()[
-            0
-        ]
+        (judge_id,) = connection.execute(
+            "SELECT id FROM judges WHERE judge = ?", [judge]
+        ).fetchone()
         # A past result is never rewritten, unless it was a failure.
         connection.execute(
             "INSERT INTO readings VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"

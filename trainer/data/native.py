@@ -102,21 +102,20 @@ def _odir_labels(diseases: list[str]) -> Row:
     return labels | {"label": present[0] if len(present) == 1 else "" if diseases else NORMAL}
 
 
+def _messidor(image: str, grade: str) -> NativeFormat:
+    """Its publishers and its mirrors name these two columns differently."""
+    return NativeFormat(
+        "messidor2",
+        {image, grade, "adjudicated_gradable"},
+        _graded(image, grade, gradable="adjudicated_gradable"),
+        "Messidor-2, the Messidor programme partners and LaTIM; grades by Krause et al.",
+        "see its publisher",
+    )
+
+
 FORMATS = (
-    NativeFormat(
-        "messidor2",
-        {"id_code", "diagnosis", "adjudicated_gradable"},
-        _graded("id_code", "diagnosis", gradable="adjudicated_gradable"),
-        "Messidor-2, the Messidor programme partners and LaTIM; grades by Krause et al.",
-        "see its publisher",
-    ),
-    NativeFormat(
-        "messidor2",
-        {"image_id", "adjudicated_dr_grade", "adjudicated_gradable"},
-        _graded("image_id", "adjudicated_dr_grade", gradable="adjudicated_gradable"),
-        "Messidor-2, the Messidor programme partners and LaTIM; grades by Krause et al.",
-        "see its publisher",
-    ),
+    _messidor("id_code", "diagnosis"),
+    _messidor("image_id", "adjudicated_dr_grade"),
     NativeFormat(
         "aptos",
         {"id_code", "diagnosis"},
