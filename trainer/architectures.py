@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import timm
 
 from fundusdesk.errors import UserError, explain
 from fundusdesk.models.card import Preprocessing
+from fundusdesk.models.model_file import Tensors
 from fundusdesk.models.network import Encoder
 from fundusdesk.screening.encoders import EncoderSource
 
@@ -62,7 +64,11 @@ def imagenet_sources(
     def source(name: str) -> EncoderSource:
         identity = f"imagenet {name} {folder or ''} {preprocessing.model_dump_json()}"
         key = hashlib.sha256(identity.encode()).hexdigest()[:24]
-        size = preprocessing.size
-        return EncoderSource(key, preprocessing, lambda: imagenet_encoder(name, size, folder))
+        load = partial(imagenet_encoder, name, preprocessing.size, folder)
+
+        def weights() -> Tensors:
+            return {part: values.numpy() for part, values in load().state_dict().items()}
+
+        return EncoderSource(key, name, preprocessing, load, weights)
 
     return [source(name) for name in names]

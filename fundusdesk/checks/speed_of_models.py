@@ -54,8 +54,12 @@ def _beside_stock(
 
 def folders(bench: Bench) -> Iterator[Row]:
     paths = bench.camera_files(bench.count)
-    for model, target in (("eff", 5), ("eff+den", 2)):
-        yield _beside_stock(bench, "CPU, camera JPEGs to CSV", paths, model, target)
+    # Enough files for eff to run for seconds, as the others do.
+    for model, files, target in (
+        ("eff", bench.camera_files(3 * bench.count), 5),
+        ("eff+den", paths, 2),
+    ):
+        yield _beside_stock(bench, "CPU, camera JPEGs to CSV", files, model, target)
     for model, target in (("eff", 8), ("eff+den", 5)):
         yield _beside_stock(bench, "The same with overlays", paths, model, target, overlays=True)
     yield _beside_stock(

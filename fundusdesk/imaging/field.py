@@ -118,7 +118,8 @@ def _lit_mask(small: Pixels) -> NDArray[np.uint8]:
     sample = brightest[::4, ::4] if margin is None else brightest[::4, ::4][~margin[::4, ::4]]
     if not sample.size:
         return np.zeros(small.shape[:2], np.uint8)
-    darkest, bright = np.percentile(sample, [2, 98])
+    ordered = np.sort(sample, axis=None, kind="stable")  # far quicker on bytes than percentile
+    darkest, bright = np.interp([0.02, 0.98], np.linspace(0, 1, len(ordered)), ordered)
     # Some cameras' black is a dark grey. Anything brighter is a retina that fills the frame.
     black = darkest if darkest < min(40, bright / 3) else 0
     lit = brightest > black + np.clip((bright - black) * 0.06, 3, 10)

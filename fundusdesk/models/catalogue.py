@@ -12,13 +12,14 @@ from fundusdesk.saving import save_bytes
 
 DEFAULT_MODEL = "eff"
 BUNDLED_MODELS = ("eff", "den", "eff+den")
+BUNDLED_FOLDER = RESOURCES / "models"
 SUFFIX = ".safetensors"
 
 _log = logging.getLogger(__name__)
 
 
 def bundled_path(name: str) -> Path:
-    return RESOURCES / "models" / f"{name}{SUFFIX}"
+    return BUNDLED_FOLDER / f"{name}{SUFFIX}"
 
 
 def user_models_folder() -> Path:

@@ -22,6 +22,7 @@ class Head(nn.Module):
     def __init__(self, architecture: Architecture, outputs: int) -> None:
         super().__init__()
         self.widths = list(architecture.widths)
+        self.is_linear = architecture.head == "linear"
         fusion = architecture.fusion if len(self.widths) > 1 else "feature"
         everyone = list(range(len(self.widths)))
         self.joint = None if fusion == "logit" else _classifier(architecture, everyone, outputs)

@@ -3,8 +3,8 @@
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import astuple
 from functools import lru_cache
+from operator import attrgetter
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -19,6 +19,7 @@ from fundusdesk.screening.verdict import Verdict
 _JUDGE = TypeAdapter(Judge)
 _REVIEW = TypeAdapter(Review)
 _OUTCOME = TypeAdapter(tuple[Verdict, Mapping[str, float], Tags])
+_CORNER_AND_SIDES = attrgetter("left", "top", "width", "height")
 
 
 def judge_text(judge: Judge) -> str:
@@ -49,7 +50,7 @@ def outcome_from(text: str, judge: str, fingerprint: bytes = b"", heat: bytes = 
 
 def heat_bytes(heat: Mapping[str, HeatMap]) -> bytes:
     """A line of JSON that lays the maps out, then their levels, all deflated."""
-    layout = [(name, one.levels.shape, astuple(one.square)) for name, one in heat.items()]
+    layout = [(name, one.levels.shape, _CORNER_AND_SIDES(one.square)) for name, one in heat.items()]
     levels = b"".join(one.levels.tobytes() for one in heat.values())
     return zlib.compress(json.dumps(layout).encode() + b"\n" + levels, 1)
 

@@ -182,9 +182,9 @@ class Intake:
     ) -> list[int | None]:
         """Give a photograph its exam and link it to its copies. Returns exams that lost one."""
         fingerprint = screened.outcome.fingerprint
-        alike, close = self._recent.find(fingerprint)
+        alike, in_other_format = self._recent.find(fingerprint, tags.dicom)
         copies = [p for p in same_content if p.id != photograph_id]
-        formats = [p for p in self._store.photographs(close) if p.outcome.tags.dicom != tags.dicom]
+        formats = list(self._store.photographs(in_other_format))
         twin = next((p for p in (*copies, *formats) if _may_be(p, tags)), None)
         if (
             twin
@@ -210,7 +210,7 @@ class Intake:
                 photograph_id,
             ),
         )
-        self._recent.add(photograph_id, fingerprint)
+        self._recent.add(photograph_id, fingerprint, tags.dicom)
         if twin and twin in formats and tags.dicom and exam_id:  # its tags speak for both files
             connection.execute(
                 "UPDATE photographs SET exam_id = ?, eye = iif(eye = '', ?, eye), day = ?"
@@ -231,26 +231,31 @@ class _RecentPictures:
     def __init__(self, store: Store) -> None:
         self._ids = np.zeros(_REMEMBERED, np.int64)
         self._fingerprints = np.zeros((_REMEMBERED, FINGERPRINT_BYTES), np.uint8)
+        self._dicom = np.zeros(_REMEMBERED, np.bool_)
         self._added = 0
         latest = store.database.rows(
-            "SELECT id, fingerprint FROM photographs JOIN readings USING (content_id)"
-            " ORDER BY id DESC LIMIT ?",
+            "SELECT id, fingerprint, json_extract(outcome, '$[2].dicom')"
+            " FROM photographs JOIN readings USING (content_id) ORDER BY id DESC LIMIT ?",
             _REMEMBERED,
         )
-        for photograph_id, fingerprint in reversed(latest):
-            self.add(photograph_id, fingerprint)
+        for photograph_id, fingerprint, dicom in reversed(latest):
+            self.add(photograph_id, fingerprint, bool(dicom))
 
-    def add(self, photograph_id: int, fingerprint: bytes) -> None:
+    def add(self, photograph_id: int, fingerprint: bytes, dicom: bool) -> None:
         if fingerprint:
             self._ids[self._added % _REMEMBERED] = photograph_id
             self._fingerprints[self._added % _REMEMBERED] = as_rows([fingerprint])[0]
+            self._dicom[self._added % _REMEMBERED] = dicom
             self._added += 1
 
-    def find(self, fingerprint: bytes) -> tuple[list[int], list[int]]:
-        """Ids of the same photograph, and of those among them close enough to be the same shot."""
+    def find(self, fingerprint: bytes, dicom: bool) -> tuple[list[int], list[int]]:
+        """Ids of the same photograph, and of those among them that are the same shot in the
+        other format."""
         if not fingerprint:
             return [], []
         own = as_rows([fingerprint])
         same = np.flatnonzero(same_photograph(self._fingerprints[: self._added], own))[:8]
         close = differing_bits(self._fingerprints[same], own) <= _TWIN_BITS
-        return self._ids[same].tolist(), self._ids[same[close]].tolist()
+        return self._ids[same].tolist(), self._ids[
+            same[close & (self._dicom[same] != dicom)]
+        ].tolist()

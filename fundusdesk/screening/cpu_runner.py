@@ -1,13 +1,9 @@
 """Encoders on the CPU: one single-threaded ONNX Runtime call for each core."""
 
-import io
 import logging
 import os
-import threading
-import warnings
 
 import numpy as np
-import onnxruntime
 import torch
 
 from fundusdesk.errors import UserError
@@ -15,25 +11,20 @@ from fundusdesk.folders import cache_folder
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.saving import save_bytes
 from fundusdesk.screening.encoders import EncoderSource, FeatureMap, Runner
+from fundusdesk.screening.sessions import INPUT, checked_session
 
-_EXPORT_VERSION = 1  # raise it when the exported graph changes, so that caches are made anew
+_EXPORT_VERSION = 2  # raise it when the exported graph changes, so that caches are made anew
 _EXPORTS_KEPT = 16
 
 _log = logging.getLogger(__name__)
-_exporting = threading.Lock()  # torch's exporter keeps global state
-
-onnxruntime.disable_telemetry_events()
 
 
 class OnnxRunner:
     def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = checked_session(graph)
 
     def __call__(self, pixels: Pixels) -> FeatureMap:
-        return np.asarray(self._session.run(None, {"pixels": pixels[None]})[0][0])
+        return np.asarray(self._session.run(None, {INPUT: pixels[None]})[0][0])
 
     def close(self) -> None:
         """The session holds no threads."""
@@ -58,12 +49,15 @@ def open_cpu_runner(source: EncoderSource) -> Runner:
     cached = cache_folder() / "encoders" / f"{source.key}-{_EXPORT_VERSION}.onnx"
     try:
         return OnnxRunner(cached.read_bytes())
-    except Exception:  # absent or damaged; ONNX Runtime's errors have no common base
+    except Exception:  # absent, damaged or another PC's; ONNX Runtime's errors have no common base
         _log.info("Exporting encoder %s", source.key)
-    module = source.module()
+    from fundusdesk.screening.graph import make_graph  # onnx is slow to import
+
     try:
-        graph = _export(module, source.preprocessing.size)
+        graph = make_graph(source)
         runner = OnnxRunner(graph)
+    except UserError:
+        raise
     except Exception:
         _log.exception("Encoder %s runs in PyTorch: it could not be exported", source.key)
         return EagerRunner(source)
@@ -74,12 +68,3 @@ def open_cpu_runner(source: EncoderSource) -> Runner:
     except (UserError, OSError):
         _log.exception("The exported encoder was not kept")
     return runner
-
-
-def _export(module: torch.nn.Module, size: int) -> bytes:
-    graph = io.BytesIO()
-    example = torch.zeros((1, size, size, 3), dtype=torch.uint8)
-    # The tracing exporter is deprecated, but several times quicker and works in a frozen app.
-    with _exporting, warnings.catch_warnings(action="ignore"), torch.no_grad():
-        torch.onnx.export(module, (example,), graph, input_names=["pixels"], dynamo=False)  # type: ignore[arg-type]
-    return graph.getvalue()

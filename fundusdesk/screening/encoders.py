@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.card import Preprocessing
-from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.model_file import ModelFile, Tensors
 from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
@@ -36,8 +37,17 @@ class Runner(Protocol):
 class EncoderSource:
     key: str
     """Equal for equal weights and input, so that models which share an encoder run it once."""
+    name: str
     preprocessing: Preprocessing
     load: Callable[[], "Encoder"]
+    weights: Callable[[], Tensors]
+    """The state of what `load` gives, which a model file has without timm."""
+
+    @property
+    def design(self) -> str:
+        """Equal for encoders that differ in their weights alone."""
+        fed = hashlib.sha256(self.preprocessing.model_dump_json().encode()).hexdigest()[:8]
+        return f"{self.name.partition('.')[0]}-{fed}"
 
     def module(self) -> nn.Module:
         """Takes batch x size x size x RGB bytes, so that no engine repeats the normalising."""
@@ -57,10 +67,12 @@ def encoders_of(model: ModelFile, fed: Preprocessing | None = None) -> list[Enco
 
     def source(index: int, name: str) -> EncoderSource:
         digest = hashlib.sha256(f"{name} {preprocessing.model_dump_json()}".encode())
-        for _, weights in sorted(model.tensors(f"network.encoders.{index}.").items()):
-            if weights.dtype.kind == "f":  # not the batch counters
-                digest.update(weights.tobytes())
-        return EncoderSource(digest.hexdigest()[:24], preprocessing, lambda: model.encoder(index))
+        weights = partial(model.tensors, f"network.encoders.{index}.")
+        for _, values in sorted(weights().items()):
+            if values.dtype.kind == "f":  # not the batch counters
+                digest.update(values.tobytes())
+        load = partial(model.encoder, index)
+        return EncoderSource(digest.hexdigest()[:24], name, preprocessing, load, weights)
 
     return [source(*entry) for entry in enumerate(model.card.architecture.encoders)]
 

@@ -26,7 +26,7 @@ from fundusdesk.screening.encoders import (
     encoders_of,
     open_runner,
 )
-from fundusdesk.screening.gradcam import local_logits, logits_and_cams
+from fundusdesk.screening.gradcam import GradCam, local_logits
 from fundusdesk.screening.outcome import Judge, Outcome
 from fundusdesk.screening.preprocess import input_square, model_input
 from fundusdesk.screening.verdict import Result, Rules, Verdict, decide
@@ -42,15 +42,14 @@ class _Reader:
         self.card = model.card
         self.encoders = encoders_of(model)
         self.taken = taken
-        self._head = model.head().requires_grad_(False)
+        self._grad_cam = GradCam(model.head().requires_grad_(False), len(self.card.outputs))
         self._thresholds = np.array([output.threshold or 0.5 for output in self.card.outputs])
 
     def read(
         self, field: Field, maps: dict[str, Tensor]
     ) -> tuple[dict[str, float], dict[str, HeatMap]]:
         names = self.card.output_names
-        own_maps = [maps[encoder.key] for encoder in self.encoders]
-        logits, cams = logits_and_cams(self._head, len(names), own_maps)
+        logits, cams = self._grad_cam([maps[encoder.key] for encoder in self.encoders])
         probabilities = probabilities_of(self.card, logits.numpy())
         local = calibrated_logits(self.card, local_logits(logits, cams).permute(1, 2, 0).numpy())
         square = input_square(field, self.card.preprocessing)
@@ -89,8 +88,8 @@ class Screener:
             for name, values in guard.tensors("familiarity.").items()
         }
         own = _Reader(model, model.card.output_names)
-        self._guard = _Reader(guard, _lacking(model.card))
-        self._readers = [own, self._guard] if self._guard.taken else [own]
+        self._guard = own if model == guard else _Reader(guard, _lacking(model.card))
+        self._readers = list(dict.fromkeys(r for r in (own, self._guard) if r.taken))
         self._encoders = {source.key: source for source in own.encoders + self._guard.encoders}
         opener = partial(open_runner, device=self.device, notify=notify)
         self._runners = {key: opener(source) for key, source in self._encoders.items()}
@@ -159,6 +158,8 @@ def feature_distance(features: Tensor, mean: Tensor, whitening: Tensor) -> Tenso
 def _lacking(card: Card) -> list[str]:
     """What a model borrows. Its own output does not count where it is only experimental."""
     wanted = [*DR_LEVELS, GRADABLE, RIGHT_EYE]
+    if card.preprocessing.crop == "disc":  # it sees a ninth of the photograph
+        return wanted
     own = {output.name: output for output in card.outputs}
     weak = [name for name in (GRADABLE, RIGHT_EYE) if name in own and own[name].experimental]
     if "referable" in own and own["referable"].experimental:
