@@ -57,7 +57,7 @@ def decode_dicom(content: bytes, at_least: int | None) -> Picture:
         # An ordinary JPEG, which decodes faster at reduced scale.
         frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
         return replace(decode(frame, at_least), tags=tags)
-    if not get_decoder(syntax).is_available:
+    if not (get_decoder(syntax).is_available or _is_lossless_colour_jpeg(dataset)):
         raise UnreadableError(
             f"DICOM compressed as {syntax.name} cannot be read. Export it as plain JPEG, "
             "JPEG 2000 or uncompressed."
@@ -68,8 +68,16 @@ def decode_dicom(content: bytes, at_least: int | None) -> Picture:
     return Picture(np.asarray(reduced, np.uint8), factor, tags)
 
 
+def _is_lossless_colour_jpeg(dataset: pydicom.Dataset) -> bool:
+    """pydicom needs a plug-in for it, but OpenCV's JPEG decoder can."""
+    lossless = dataset.file_meta.TransferSyntaxUID in (uid.JPEGLossless, uid.JPEGLosslessSV1)
+    return lossless and dataset.PhotometricInterpretation == "RGB" and dataset.BitsStored == 8
+
+
 def _pixels(dataset: pydicom.Dataset) -> Pixels:
     syntax = dataset.file_meta.TransferSyntaxUID
+    if _is_lossless_colour_jpeg(dataset):
+        return decode(get_frame(dataset.PixelData, 0, number_of_frames=1)).pixels
     if syntax in uid.JPEG2000TransferSyntaxes and dataset.BitsAllocated > 8:
         # Pillow, which pydicom would use, cannot decode deep colour.
         frame = np.frombuffer(get_frame(dataset.PixelData, 0, number_of_frames=1), np.uint8)
