@@ -18,7 +18,7 @@ Column = Annotated[
     list[str] | None, typer.Option(help="Name a table's columns, as image=File or findings=AMD.")
 ]
 TaskKind = Annotated[
-    Literal["auto", "dr", "grade", "classes", "findings"],
+    Literal["auto", "dr", "grade", "glaucoma", "classes", "findings"],
     typer.Option("--task", help="What to learn."),
 ]
 Rename = Annotated[
@@ -29,7 +29,7 @@ Source = Annotated[list[str] | None, typer.Option(help="Use only this value of t
 PublishedSubset = Annotated[
     bool, typer.Option("--published-subset", help="Leave out eyes with another disease and no DR.")
 ]
-RecipeName = Annotated[str, typer.Option("--recipe", help="quick, recommended or published.")]
+RecipeName = Annotated[str, typer.Option("--recipe", help="quick, recommended, disc or published.")]
 Epochs = Annotated[int | None, typer.Option(min=1, help="At most so many.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", help="Change a setting, as name=value.")

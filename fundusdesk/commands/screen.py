@@ -173,7 +173,7 @@ def _open(
         back_up_daily(store)
     from fundusdesk.screening.screener import Screener
 
-    threshold = Clinic.load(store).referral_thresholds.get(chosen.digest)
+    threshold = Clinic.load(store).referral_threshold(chosen)
     screener = stack.enter_context(Screener(chosen, device, complain, threshold))
     return store, Intake(store, rule, settings.who if settings else ""), screener
 

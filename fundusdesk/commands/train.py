@@ -122,7 +122,8 @@ def bundle(
         Path | None, typer.Option(help="Start from the weights in this folder.")
     ] = None,
     runs: Annotated[
-        Path | None, typer.Option(help="Or train from ImageNet weights, in this folder.")
+        Path | None,
+        typer.Option(help="Train here: the disc teachers, and all else if no warm start."),
     ] = None,
     changes: options.Changes = None,
     weights: options.Weights = None,
@@ -130,16 +131,15 @@ def bundle(
 ) -> None:
     """Build the bundled models. For maintainers."""
     from fundusdesk_trainer.bundle.build import build_bundle
-    from fundusdesk_trainer.bundle.starts import trained_starts, warm_starts
+    from fundusdesk_trainer.bundle.starts import School, warm_starts
 
+    school = runs and School(pool.resolve(), runs.resolve(), changes or [], device, weights)
     with showing_progress() as listen:
-        if warm_start and not runs:
+        if warm_start:
             starts = warm_starts(warm_start)
-        elif runs and not warm_start:
-            starts = finish(
-                trained_starts(pool.resolve(), runs.resolve(), changes or [], device, weights),
-                listen,
-            )
+        elif school:
+            starts = finish(school.trained_starts(), listen)
         else:
-            raise UserError("Give either --warm-start or --runs.")
-        finish(build_bundle(pool, starts, out, device), listen)
+            raise UserError("Give --warm-start, --runs or both.")
+        teachers = finish(school.disc_teachers(), listen) if school else []
+        finish(build_bundle(pool, starts, teachers, out, device), listen)

@@ -15,6 +15,9 @@ RIGHT_EYE = "right_eye"
 RESERVED_NAMES = (*DR_LEVELS[1:], GRADABLE, RIGHT_EYE)
 """No class may be called so."""
 
+Crop = Literal["field", "frame", "disc"]
+"""The field on a black square, the whole frame squashed to one, or the optic disc."""
+
 _TITLES = {
     "dr": "Any DR",
     "referable": "Referable DR",
@@ -65,8 +68,7 @@ class Architecture(_Part):
 
 class Preprocessing(_Part):
     size: int = Field(448, ge=32, le=2048)
-    crop: Literal["field", "frame"] = "field"
-    """The field on a black square, or the whole frame squashed to one."""
+    crop: Crop = "field"
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)
 
@@ -127,6 +129,8 @@ class Card(_Part):
     activation: Literal["sigmoid", "softmax"] = "sigmoid"
     outputs: tuple[Output, ...] = Field(min_length=1)
     familiarity: Familiarity | None = None
+    refers_like: tuple[str, ...] = ()
+    """Digests of replaced models whose referable-DR output it kept, oldest first."""
     method: str = ""
     """How the weights were made."""
     data: tuple[DataSource, ...] = ()

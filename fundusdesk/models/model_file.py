@@ -57,6 +57,12 @@ class ModelFile:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
+    @property
+    def referral_digests(self) -> tuple[str, ...]:
+        """The models whose referable-DR output is this one's. A clinic's threshold is filed under
+        the first, so that an upgrade which changes only other outputs keeps it."""
+        return (*self.card.refers_like, self.digest)
+
     def tensors(self, prefix: str) -> Tensors:
         """The tensors whose names start with `prefix`, named without it."""
         with safe_open(self.path, "numpy") as file:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from fundusdesk.errors import UserError
 from fundusdesk.folders import data_folder
 from fundusdesk.models.catalogue import DEFAULT_MODEL
+from fundusdesk.models.model_file import ModelFile
 from fundusdesk.records.naming import NamingRule
 from fundusdesk.records.privacy import make_store_folder
 from fundusdesk.records.store import STORE_FILE, Store
@@ -82,7 +83,7 @@ class Clinic(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     advice: dict[str, str] = {}
     """Where the clinic's words differ from DEFAULT_ADVICE."""
     referral_thresholds: dict[str, float] = {}
-    """By model digest."""
+    """By the first of a model's `referral_digests`."""
 
     @classmethod
     def load(cls, store: Store) -> "Clinic":
@@ -98,6 +99,9 @@ class Clinic(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
                 "INSERT OR REPLACE INTO settings VALUES ('clinic', ?)", [self.model_dump_json()]
             )
             store.log(who, "changed the clinic's settings", None, before, after)
+
+    def referral_threshold(self, model: ModelFile) -> float | None:
+        return self.referral_thresholds.get(model.referral_digests[0])
 
     def advice_for(self, outcome: str) -> str:
         return self.advice.get(outcome) or DEFAULT_ADVICE[outcome]

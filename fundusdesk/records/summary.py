@@ -1,6 +1,7 @@
 """The day in figures, and what the clinic's own grades say of the referral threshold."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fundusdesk.records.listing import Query, count_results
@@ -67,12 +68,12 @@ class GradedEyes:
         return sum(p < threshold for p in self.others) / len(self.others)
 
 
-def graded_eyes(store: Store, model_digest: str) -> GradedEyes:
+def graded_eyes(store: Store, model_digests: Sequence[str]) -> GradedEyes:
     ids = store.database.rows("SELECT min(id) FROM photographs WHERE reviewed GROUP BY content_id")
     eyes: dict[object, list[tuple[int, float]]] = defaultdict(list)
     for photograph in store.photographs([row[0] for row in ids]):
         outcome, grade = photograph.outcome, photograph.review.grade
-        if outcome.judge.digest == model_digest and grade is not None and outcome.probabilities:
+        if outcome.judge.digest in model_digests and grade is not None and outcome.probabilities:
             known = photograph.exam_id and photograph.eye
             eye = (
                 (photograph.exam_id, photograph.eye)

@@ -8,6 +8,7 @@ import pytest
 import torch
 from helpers import all_exams
 
+from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.records.entries import Person
 from fundusdesk.records.settings import Clinic, UserSettings
@@ -53,3 +54,11 @@ def test_settings():
     user = UserSettings.model_validate_json((FILES / "user.json").read_bytes())
     assert (user.theme, user.rule_for([Path("/photographs")]).kind) == ("dark", "folder")
     assert RunSettings.load(FILES / "run.json").recipe.cached_features
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [("eff", "041aefbe32aad513"), ("den", "012b7b95a44d4b2d"), ("eff+den", "45a8ef8908cea01c")],
+)
+def test_a_clinics_threshold_for_a_model_of_0_1_0_still_applies(name, digest):
+    assert Clinic(referral_thresholds={digest: 0.1}).referral_threshold(find_model(name)) == 0.1

@@ -105,16 +105,16 @@ def test_the_summary_and_the_clinics_own_threshold(store, tmp_path):
     )
     file_away(store, tmp_path, {"dark.jpg": outcome(["too dark"])})
     for number, photograph in enumerate(photographs):
-        assert not graded_eyes(store, JUDGE.digest).enough
+        assert not graded_eyes(store, [JUDGE.digest]).enough
         edits.save_review(store, photograph, Review(grade=2 if number < 50 else 0), "grader")
-    eyes, summary = graded_eyes(store, JUDGE.digest), summarise(store, "")
+    eyes, summary = graded_eyes(store, [JUDGE.digest]), summarise(store, "")
     assert eyes.enough
     assert (eyes.suggested_threshold(), eyes.sensitivity(0.06), eyes.specificity(0.06)) == (
         0.06,
         0.9,
         1,
     )
-    assert not graded_eyes(store, "another model").referable
+    assert not graded_eyes(store, ["another model"]).referable
     missed = sum(p < JUDGE.rules.threshold("referable") for p in odds[:50])
     assert (summary.reviewed, summary.agreed, summary.missed) == (100, 100 - missed, missed)
     assert summary.ungradable_rate == 1 / 101

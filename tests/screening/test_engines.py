@@ -1,6 +1,9 @@
+import platform
+from collections import Counter
 from contextlib import closing
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from helpers import encoded, screened
@@ -14,10 +17,11 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import save_model
 from fundusdesk.models.network import Network
 from fundusdesk.models.probabilities import probabilities_of
-from fundusdesk.screening import gpu_runner
+from fundusdesk.screening import gpu_runner, graph
+from fundusdesk.screening.cpu_runner import OnnxRunner
 from fundusdesk.screening.encoders import encoders_of, open_runner
 from fundusdesk.screening.explain import explain_with
-from fundusdesk.screening.gradcam import logits_and_cams
+from fundusdesk.screening.gradcam import GradCam
 from fundusdesk.screening.screener import Screener
 from fundusdesk.workers import map_ahead
 
@@ -32,8 +36,7 @@ def tiny_model(path, head="linear", **card):
     card = Card(
         name="tiny",
         architecture=architecture,
-        preprocessing=Preprocessing(size=128),
-        **{"outputs": [Output(name="glaucoma")]} | card,
+        **{"outputs": [Output(name="glaucoma")], "preprocessing": Preprocessing(size=128)} | card,
     )
     return save_model(path, card, Network(card), {})
 
@@ -55,7 +58,7 @@ def test_heat_maps_equal_the_grad_cam_packages(head, diseased, tmp_path):
     model = find_model("eff") if head == "bundled" else tiny_model(tmp_path / "m", head)
     network, image, outputs = model.network(), as_batch(diseased), len(model.card.outputs)
     maps = [stack[0].detach() for stack in network.feature_maps(image)]
-    ours = logits_and_cams(network.head, outputs, maps)[1] / maps[0][0].numel()
+    ours = GradCam(network.head, outputs)(maps)[1] / maps[0][0].numel()
     with GradCAM(network, list(network.encoders)) as cam:
         for output in range(min(outputs, 5)):
             cam(image, [ClassifierOutputTarget(output)])
@@ -70,7 +73,7 @@ def test_a_fusions_branches_add_up_to_its_logit(diseased):
     network = find_model("eff+den").network()
     with torch.no_grad():
         maps = [stack[0] for stack in network.feature_maps(as_batch(diseased))]
-        logits, cams = logits_and_cams(network.head, 12, maps)
+        logits, cams = GradCam(network.head, 12)(maps)
         assert torch.allclose(
             cams.mean(dim=(1, 2)) + network.head(torch.zeros(1, 2304))[0], logits, atol=1e-3
         )
@@ -93,6 +96,56 @@ def test_a_model_without_dr_or_quality_borrows_them(tmp_path, healthy, diseased)
             for p in (healthy, diseased, healthy // 12, healthy[..., 0])
         ]
     assert results == ["routine", "refer", "ungradable", "not_fundus"]
+
+
+def test_a_model_of_the_disc_never_decides_on_dr(tmp_path, diseased):
+    outputs = [Output(name="glaucoma"), Output(name="referable", shift=-50, val_auroc=0.99)]
+    disc = Preprocessing(size=128, crop="disc")
+    with Screener(tiny_model(tmp_path / "m", outputs=outputs, preprocessing=disc)) as screener:
+        outcome = screened(screener, diseased)
+    assert outcome.verdict.result == "refer"
+    assert outcome.heat["glaucoma"].square.width < outcome.heat["referable"].square.width / 2
+
+
+@pytest.mark.parametrize("name", ["eff", "den"])
+def test_a_bundled_encoder_is_built_without_an_export_and_is_exact(
+    name, diseased, monkeypatch, caplog
+):
+    monkeypatch.delattr(graph, "export_outline")
+    (source,), pixels = encoders_of(find_model(name)), load_field(encoded(diseased), 448).pixels
+    plain = source.module()(torch.tensor(pixels[None]))[0].detach().numpy()
+    tuned = OnnxRunner(graph.make_graph(source))(pixels)
+    assert np.abs(tuned - plain).max() < 1e-3 * plain.max()
+    assert not caplog.records
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="no blocked layout")
+def test_effs_graph_is_tuned():
+    tuned = onnx.load_from_string(graph.make_graph(encoders_of(find_model("eff"))[0]))
+    kinds = Counter(node.op_type for node in tuned.graph.node)
+    assert (kinds["ReduceMean"], kinds["Expand"], kinds["Concat"]) == (0, 16, 2)
+
+
+def spoil_weights(model):
+    for tensor in model.graph.initializer:
+        if len(tensor.dims) == 4 and tensor.dims[0] > 1:
+            tensor.raw_data = (-onnx.numpy_helper.to_array(tensor)).tobytes()
+
+
+def test_a_tuning_that_changes_the_answer_is_not_used(diseased, monkeypatch):
+    (source,), pixels = encoders_of(find_model("eff")), load_field(encoded(diseased), 448).pixels
+    right = OnnxRunner(graph.make_graph(source))(pixels)
+    monkeypatch.setattr(graph, "tune", spoil_weights)
+    assert np.allclose(OnnxRunner(graph.make_graph(source))(pixels), right, atol=0.02)
+
+
+def test_a_cached_graph_that_loads_but_is_wrong_is_made_again(diseased):
+    (source,), pixels = encoders_of(find_model("eff")), load_field(encoded(diseased), 448).pixels
+    right = open_runner(source, "cpu", print)(pixels)
+    cached = next(cache_folder().rglob(f"{source.key}*"))
+    spoil_weights(spoiled := onnx.load(cached))
+    onnx.save(spoiled, cached)
+    assert np.array_equal(open_runner(source, "cpu", print)(pixels), right)
 
 
 def test_a_damaged_export_is_made_again(tmp_path, healthy):

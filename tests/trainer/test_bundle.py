@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import save_file
 
 from fundusdesk.cli import run
 from fundusdesk.models.card import FINDINGS
 from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import ModelFile
+from fundusdesk.progress import finish
+from fundusdesk_trainer.bundle import starts
+from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma
+from fundusdesk_trainer.data.dataset import load_dataset
+from fundusdesk_trainer.data.sources import SourceSpec
+from fundusdesk_trainer.data.tasks import Task
 
 
 def write_warm_start(folder, sign):
@@ -32,19 +39,36 @@ def pool(classes, tmp_path):
     return tmp_path / "labels.csv"
 
 
-def test_the_bundle_is_built_and_never_replaced_by_a_worse_one(pool, tmp_path, capsys):
-    def build(name, sign):
+def test_the_bundle_is_built_and_never_replaced_by_a_worse_one(
+    pool, weights, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(starts, "_DISC_TEACHERS", ["test_efficientnet"])
+
+    def build(name, sign, *options):
         start = write_warm_start(tmp_path / name, sign)
         assert (
-            run(["bundle", str(pool), "--warm-start", str(start), "--out", str(tmp_path / "out")])
+            run(
+                [
+                    "bundle",
+                    str(pool),
+                    "--warm-start",
+                    str(start),
+                    "--out",
+                    str(tmp_path / "out"),
+                    *options,
+                ]
+            )
             == 0
         )
         return [
             ModelFile.open(tmp_path / "out" / f"{model}.safetensors") for model in BUNDLED_MODELS
         ]
 
-    eff, den, fusion = build("good", 1)
-    digests = [eff.digest, den.digest]
+    eff, den, fusion = build("good", 1, "--runs", str(tmp_path / "runs"), "--weights", str(weights))
+    teacher = ModelFile.open(next(tmp_path.glob("runs/*/model.safetensors"))).card
+    assert (teacher.preprocessing.crop, teacher.output_names) == ("disc", ["glaucoma"])
+    assert len(list(tmp_path.glob("out/*.onnx"))) == 2
+    digests = [eff.digest, den.digest, fusion.digest]
     assert [model.card.headline for model in (eff, den, fusion)] == [
         "Referable DR, AUROC 1.000"
     ] * 3
@@ -53,5 +77,22 @@ def test_the_bundle_is_built_and_never_replaced_by_a_worse_one(pool, tmp_path, c
         fusion.tensors("network.head.members.1.1.")["weight"],
         den.tensors("network.head.joint.1.")["weight"],
     )
-    assert [model.digest for model in build("bad", -1)[:2]] == digests
+    *singles, rejoined = build("bad", -1)
+    assert [model.digest for model in singles] == digests[:2]
     assert capsys.readouterr().err.count("Kept") == 2
+    assert rejoined.card.refers_like == (digests[2],)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_disc_lesson_is_kept_only_if_val_gains(sign, pool):
+    val = finish(load_dataset([SourceSpec(path=pool)], Task(kind="findings")))
+    column, random = val.labels.outputs.index("glaucoma"), np.random.default_rng(0)
+    on_train = random.normal(size=(500, 2)).astype(np.float32)
+    on_val = np.column_stack([random.normal(size=len(val)), 3 * val.labels.targets[:, column]])
+    layer = torch.nn.Linear(2, len(val.labels.outputs))
+    layer.weight.data[:] = before = torch.tensor([1.0, 0])
+    assert teach_glaucoma(layer, sign * 7 * on_train[:, 1], on_train, val, on_val) == (sign > 0)
+    assert layer.weight[column].tolist() == pytest.approx(
+        [0.5, 0.5] if sign > 0 else [1, 0], abs=0.05
+    )
+    assert torch.equal(layer.weight[column + 1], before)

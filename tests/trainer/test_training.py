@@ -203,6 +203,11 @@ def test_a_pupil_inherits_its_teachers_photographs(tiny, tmp_path):
     assert len(Lineage.of([ModelFile.open(run.model)]).train) > 9000
 
 
+def test_a_teacher_of_the_whole_field_is_refused_for_the_disc(tiny, tmp_path):
+    with pytest.raises(UserError, match="must see what its pupil sees"):
+        trained(tiny('teachers=["eff"]', recipe="disc"), tmp_path)
+
+
 def test_unknown_labels_have_no_gradient_and_a_mirror_swaps_the_eye():
     card = find_model("eff").card
     objective = Objective(card, Recipe(), [], torch.device("cpu"))

@@ -1,6 +1,9 @@
 """Make the three bundled models: calibrated and thresholded on `val`, measured on `test`."""
 
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,13 +20,17 @@ from fundusdesk.models.card import (
     title_of,
 )
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, SUFFIX
+from fundusdesk.models.head import Head
 from fundusdesk.models.model_file import ModelFile, Tensors, save_model
 from fundusdesk.models.network import Network
-from fundusdesk.models.probabilities import Floats
+from fundusdesk.models.probabilities import Floats, calibrated_logits, probabilities_of
 from fundusdesk.progress import Notice, Progress
+from fundusdesk.saving import save_bytes
 from fundusdesk.screening.encoders import choose_device, encoders_of
+from fundusdesk.screening.graph import export_outline, outline_path
 from fundusdesk.screening.screener import feature_distance
 from fundusdesk.workers import Device
+from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma
 from fundusdesk_trainer.bundle.refit import auroc_within_sources, refit_findings
 from fundusdesk_trainer.bundle.starts import Starts
 from fundusdesk_trainer.bundle.steadiness import steadiness
@@ -50,66 +57,130 @@ _DESCRIPTIONS = {
     "den": "DenseNet121. A second opinion.",
     "eff+den": "Logit fusion of EfficientNet-B0 and DenseNet121.",
 }
+_TAUGHT = "Its glaucoma output learned from models of the optic disc that FundusDesk trained."
 _FINISHING = (
-    "Findings other than DR were refitted there where its val split gained. Calibration and "
+    "Findings other than DR were refitted on the pool where its val split gained. Calibration and "
     "thresholds are from val, and the figures from test."
 )
 # False alarms add up over two eyes and referrals: more would flag over 15% of healthy patients.
 _HEALTHY_CHECKED = 0.04
 _ROUNDING = 2e-4  # stored weights are float16, and an equal model must still get new thresholds
+_SAME_PROBABILITY = 0.01
 _FUSION_SHARES = (0.5, 0.6, 0.7, 0.8)
 _UNUSUAL, _FOREIGN = 2.1, 2.3  # times the median distance on val
 
 
+@dataclass(frozen=True)
+class _Pool:
+    train: Dataset
+    val: Dataset
+    test: Dataset
+    device: Device
+
+    def features(self, model: ModelFile, part: Dataset) -> Generator[Progress, None, Features]:
+        return pooled_features(encoders_of(model), part.files, choose_device(self.device))
+
+    def logits(self, model: ModelFile, part: Dataset) -> Generator[Progress, None, Floats]:
+        return _logits(model.head(), (yield from self.features(model, part)))
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    card: Card
+    network: Network
+    on_val: Features
+    extras: Tensors
+
+    @property
+    def val_logits(self) -> Floats:
+        return _logits(self.network.head, self.on_val)
+
+
 def build_bundle(
-    pool: Path, starts: Starts, out: Path, device: Device
+    folder: Path, starts: Starts, disc_teachers: Sequence[ModelFile], out: Path, device: Device
 ) -> Generator[Progress | Notice, None, None]:
     """A model in `out` is replaced only by one that is at least as good on `val`."""
-    dataset = yield from load_dataset([SourceSpec(path=pool)], Task(kind="findings"))
+    dataset = yield from load_dataset([SourceSpec(path=folder)], Task(kind="findings"))
     given = [sample.split for sample in dataset.samples]
     splits = make_splits(dataset.labels.names(), dataset.groups, given, (0.7, 0.15, 0.15), 0)
     train, val, test = (dataset.select(splits == name) for name in SPLITS)
+    pool = _Pool(train, val, test, device)
     fingerprints = Lineage.of([]).with_run(dataset, splits).tensors()
-
-    def features(model: ModelFile, part: Dataset) -> Generator[Progress, None, Features]:
-        return pooled_features(encoders_of(model), part.files, choose_device(device))
+    opinions = []
+    for teacher in disc_teachers:
+        theirs = yield from pool.logits(teacher, train)
+        opinions.append(calibrated_logits(teacher.card, theirs)[:, 0])
 
     for name in BUNDLED_MODELS:  # the fusion comes last, and joins whichever members are kept
-        path, extras = out / f"{name}{SUFFIX}", dict(fingerprints)
         if name in starts:
-            card, network = starts[name]
-            with TemporaryDirectory() as scratch:  # features come from the weights as stored
-                stored = save_model(Path(scratch, name), card, network, {})
-                on_train = yield from features(stored, train)
-                on_val = yield from features(stored, val)
-            before = _merit(_logits(network, on_val), val)
-            refitted = refit_findings(network.head.output_layers()[0], train, on_train, val, on_val)
-            yield Notice(f"{name} starts at {before:.4f} on val. Refitted: {', '.join(refitted)}.")
-            changes: dict[str, object] = {"method": f"{card.method} {_FINISHING}"}
-            if name == DEFAULT_MODEL:
-                tensors, changes["familiarity"] = _familiarity(on_train, on_val)
-                extras |= tensors
-            card = card.model_copy(update=changes)
+            candidate = yield from _single(*starts[name], opinions, pool)
         else:
-            members = [ModelFile.open(out / f"{member}{SUFFIX}") for member in name.split("+")]
-            on_val = np.hstack(
-                [(yield from features(members[0], val)), (yield from features(members[1], val))]
-            )
-            fusions = [_fusion(name, members, share) for share in _FUSION_SHARES]
-            card, network = max(fusions, key=lambda pair: _merit(_logits(pair[1], on_val), val))
-        logits = _logits(network, on_val)
-        merit, current = _merit(logits, val), ModelFile.open(path) if path.exists() else None
-        if current:
-            to_beat = _merit(_logits(current.network(), (yield from features(current, val))), val)
-            if merit < to_beat - _ROUNDING:
-                yield Notice(
-                    f"Kept {path}: it scores {to_beat:.4f} on val, the new one {merit:.4f}."
-                )
-                continue
-        card = _described(calibrate(card, logits, val.labels.targets, _HEALTHY_CHECKED), train)
-        figures = yield from _measured(save_model(path, card, network, extras), test, device)
-        save_model(path, card.model_copy(update={"figures": tuple(figures)}), network, extras)
-        yield Notice(f"Saved {path}: it scores {merit:.4f} on val.")
+            candidate = yield from _best_fusion(name, out, pool)
+        yield from _keep_if_better(candidate, out / f"{name}{SUFFIX}", fingerprints, pool)
+        if name in starts:
+            (source,) = encoders_of(ModelFile.open(out / f"{name}{SUFFIX}"))
+            save_bytes(outline_path(source, out), export_outline(source))
+
+
+def _single(
+    card: Card, network: Network, disc_opinions: list[Floats], pool: _Pool
+) -> Generator[Progress | Notice, None, _Candidate]:
+    with TemporaryDirectory() as scratch:  # features come from the weights as stored
+        stored = save_model(Path(scratch, card.name), card, network, {})
+        on_train = yield from pool.features(stored, pool.train)
+        on_val = yield from pool.features(stored, pool.val)
+    before = _merit(_logits(network.head, on_val), pool.val)
+    layer, method = network.head.output_layers()[0], [card.method]
+    refitted = refit_findings(layer, pool.train, on_train, pool.val, on_val)
+    yield Notice(f"{card.name} starts at {before:.4f} on val. Refitted: {', '.join(refitted)}.")
+    if disc_opinions and teach_glaucoma(
+        layer, np.mean(disc_opinions, axis=0), on_train, pool.val, on_val
+    ):
+        yield Notice(f"{card.name} gained from the disc teachers.")
+        method.append(_TAUGHT)
+    extras, limits = _familiarity(on_train, on_val) if card.name == DEFAULT_MODEL else ({}, None)
+    changes = {"method": " ".join([*method, _FINISHING]), "familiarity": limits}
+    return _Candidate(card.model_copy(update=changes), network, on_val, extras)
+
+
+def _best_fusion(name: str, out: Path, pool: _Pool) -> Generator[Progress, None, _Candidate]:
+    members = [ModelFile.open(out / f"{member}{SUFFIX}") for member in name.split("+")]
+    parts = []
+    for member in members:
+        parts.append((yield from pool.features(member, pool.val)))
+    fusions = (
+        _Candidate(*_fusion(name, members, share), np.hstack(parts), {}) for share in _FUSION_SHARES
+    )
+    return max(fusions, key=lambda fusion: _merit(fusion.val_logits, pool.val))
+
+
+def _keep_if_better(
+    candidate: _Candidate, path: Path, fingerprints: Tensors, pool: _Pool
+) -> Generator[Progress | Notice, None, None]:
+    logits, val = candidate.val_logits, pool.val
+    merit = _merit(logits, val)
+    refers_like: tuple[str, ...] = ()
+    card = _described(
+        calibrate(candidate.card, logits, val.labels.targets, _HEALTHY_CHECKED), pool.train
+    )
+    if path.exists():
+        current = ModelFile.open(path)
+        theirs = yield from pool.logits(current, val)
+        if merit < (to_beat := _merit(theirs, val)) - _ROUNDING:
+            yield Notice(f"Kept {path}: it scores {to_beat:.4f} on val, the new one {merit:.4f}.")
+            return
+        gaps = probabilities_of(card, logits) - probabilities_of(current.card, theirs)
+        if np.abs(gaps[:, card.output_names.index("referable")]).max() < _SAME_PROBABILITY:
+            refers_like = current.referral_digests
+        else:
+            yield Notice(f"Clinics' own thresholds for {card.name} will lapse.")
+    card = card.model_copy(update={"refers_like": refers_like})
+    save = partial(
+        save_model, path, network=candidate.network, extras=fingerprints | candidate.extras
+    )
+    figures = yield from _measured(save(card), pool.test, pool.device)
+    save(card.model_copy(update={"figures": tuple(figures)}))
+    yield Notice(f"Saved {path}: it scores {merit:.4f} on val.")
 
 
 def _fusion(name: str, members: list[ModelFile], share: float) -> tuple[Card, Network]:
@@ -120,7 +191,8 @@ def _fusion(name: str, members: list[ModelFile], share: float) -> tuple[Card, Ne
         fusion="logit",
         member_weights=(share, round(1 - share, 2)),
     )
-    method = " ".join(dict.fromkeys(card.method for card in cards))
+    sentences = (part for card in cards for part in re.split(r"(?<=\.) ", card.method))
+    method = " ".join(dict.fromkeys(sentences))
     card = cards[0].model_copy(
         update={"name": name, "architecture": architecture, "method": method, "familiarity": None}
     )
@@ -147,9 +219,9 @@ def _measured(
     return figures
 
 
-def _logits(network: Network, features: Features) -> Floats:
+def _logits(head: Head, features: Features) -> Floats:
     with torch.inference_mode():
-        return np.asarray(network.head(torch.tensor(features)))
+        return np.asarray(head(torch.tensor(features)))
 
 
 def _merit(logits: Floats, dataset: Dataset) -> float:

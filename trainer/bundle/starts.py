@@ -1,6 +1,7 @@
-"""Where the bundle's two single models come from: the warm start, or a training from ImageNet."""
+"""What the bundle is made from: the warm start or a training from ImageNet, and disc teachers."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from safetensors.torch import load_file
@@ -16,9 +17,10 @@ from fundusdesk.models.card import (
 )
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.network import Encoder, Network
+from fundusdesk.progress import Notice
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.sources import SourceSpec
-from fundusdesk_trainer.data.tasks import Task
+from fundusdesk_trainer.data.tasks import Task, TaskKind
 from fundusdesk_trainer.training.loop import Event
 from fundusdesk_trainer.training.recipes import RECIPES
 from fundusdesk_trainer.training.run import train
@@ -30,11 +32,9 @@ Starts = dict[str, tuple[Card, Network]]
 _OUTPUTS = (*DR_LEVELS, *FINDINGS, GRADABLE, RIGHT_EYE)
 _WARM_ENCODERS = {"eff": "efficientnet_b0", "den": "densenet121"}
 _WARM_SIZE = 448
-_TEACHER_EPOCHS = {
-    "den": 16,
-    "convnext_tiny.fb_in22k_ft_in1k": 13,
-    "vit_small_patch14_dinov2.lvd142m": 12,
-}
+_CONVNEXT, _DINO = "convnext_tiny.fb_in22k_ft_in1k", "vit_small_patch14_dinov2.lvd142m"
+_TEACHER_EPOCHS = {"den": 16, _CONVNEXT: 13, _DINO: 12}
+_DISC_TEACHERS = ("eff", _CONVNEXT, _DINO)
 _PUPIL_EPOCHS = 50
 
 
@@ -61,25 +61,45 @@ def warm_starts(folder: Path) -> Starts:
     return starts
 
 
-def trained_starts(
-    pool: Path, runs: Path, changes: Sequence[str], device: Device, weights: Path | None
-) -> Generator[Event, None, Starts]:
-    """Three teachers, and then eff as their pupil. Each is a run in `runs`, and resumes."""
-    models: dict[str, ModelFile] = {}
-    for arch, epochs in (*_TEACHER_EPOCHS.items(), ("eff", _PUPIL_EPOCHS)):
-        recipe = RECIPES["recommended"].changed([f"epochs={epochs}", *changes])
-        if arch == "eff":
-            recipe = recipe.model_copy(update={"teachers": tuple(m.path for m in models.values())})
+@dataclass(frozen=True)
+class School:
+    """Trains the bundle's models on the pool. Each is a run in `runs`, and resumes."""
+
+    pool: Path
+    runs: Path
+    changes: Sequence[str]
+    device: Device
+    weights: Path | None
+
+    def trained_starts(self) -> Generator[Event, None, Starts]:
+        """Three teachers, and then eff as their pupil."""
+        models: dict[str, ModelFile] = {}
+        for arch, epochs in (*_TEACHER_EPOCHS.items(), ("eff", _PUPIL_EPOCHS)):
+            teachers = tuple(model.path for model in models.values() if arch == "eff")
+            models[arch] = yield from self._train(
+                arch, arch, "findings", "recommended", epochs=epochs, teachers=teachers
+            )
+        return {name: (models[name].card, models[name].network()) for name in _WARM_ENCODERS}
+
+    def disc_teachers(self) -> Generator[Event, None, list[ModelFile]]:
+        teachers = []
+        for arch in _DISC_TEACHERS:
+            teachers.append((yield from self._train(f"disc {arch}", arch, "glaucoma", "disc")))
+        return teachers
+
+    def _train(
+        self, name: str, arch: str, kind: TaskKind, recipe: str, **own: object
+    ) -> Generator[Event, None, ModelFile]:
         settings = RunSettings(
-            name=arch,
-            data=(SourceSpec(path=pool),),
-            task=Task(kind="findings"),
+            name=name,
+            data=(SourceSpec(path=self.pool),),
+            task=Task(kind=kind),
             arch=arch,
-            recipe_name="recommended",
-            recipe=recipe,
-            device=device,
-            weights=weights,
+            recipe_name=recipe,
+            recipe=RECIPES[recipe].model_copy(update=own).changed(self.changes),
+            device=self.device,
+            weights=self.weights,
         )
-        yield from train(settings, run := RunFolder(runs / arch))
-        models[arch] = ModelFile.open(run.model)
-    return {name: (models[name].card, models[name].network()) for name in _WARM_ENCODERS}
+        yield Notice(f"Training {name}.")
+        yield from train(settings, run := RunFolder(self.runs / name))
+        return ModelFile.open(run.model)

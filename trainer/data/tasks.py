@@ -20,10 +20,11 @@ from fundusdesk_trainer.data.vocabulary import (
     class_name,
 )
 
-TaskKind = Literal["auto", "dr", "grade", "classes", "findings"]
+TaskKind = Literal["auto", "dr", "grade", "glaucoma", "classes", "findings"]
 TASK_TITLES: dict[TaskKind, str] = {
     "dr": "DR or not",
     "grade": "DR grade",
+    "glaucoma": "Glaucoma or not",
     "classes": "One of several diseases",
     "findings": "Several findings at once",
 }
@@ -102,7 +103,9 @@ def label_samples(samples: Sequence[Sample], task: Task) -> Labels:
         facts = [_facts(sample, task, kind, diseases) for sample in samples]
         seen = {name for known in facts for name in known}
         found = [name for name in _USUAL_ORDER if name in seen] + sorted(seen - set(_USUAL_ORDER))
-        outputs = {"dr": ["dr"], "grade": list(DR_LEVELS)}.get(kind, found)
+        outputs = {"dr": ["dr"], "grade": list(DR_LEVELS), "glaucoma": ["glaucoma"]}.get(
+            kind, found
+        )
     rows = [[known.get(name, np.nan) for name in outputs] for known in facts]
     return Labels(kind, outputs, np.array(rows, np.float32).reshape(len(samples), len(outputs)))
 
@@ -156,8 +159,8 @@ def _facts(sample: Sample, task: Task, kind: TaskKind, diseases: set[str]) -> di
     grade = sample.grade
     if not facts.keys() - {RIGHT_EYE, GRADABLE} and grade is None and name:  # only its class speaks
         grade = as_grade(name)
-        if kind == "dr" and (answer := as_answer(name)) is not None:
-            facts["dr"] = answer
+        if kind in ("dr", "glaucoma") and (answer := as_answer(name)) is not None:
+            facts[kind] = answer
         elif name == NORMAL:
             facts |= dict.fromkeys(diseases, 0)
         elif grade is None:

@@ -30,6 +30,11 @@ class Objective:
                 raise UserError(
                     f"The teacher {teacher.card.name} must have the outputs {', '.join(names)}."
                 )
+            if (teacher.card.preprocessing.crop == "disc") != (recipe.crop == "disc"):
+                raise UserError(
+                    f"The teacher {teacher.card.name} must see what its pupil sees: "
+                    "both the optic disc, or neither."
+                )
             columns = [theirs.index(name) for name in names]
             self._teachers.append(
                 (teacher.network().to(device), teacher.card.preprocessing.size, columns)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from fundusdesk.errors import UserError
-from fundusdesk.models.card import Preprocessing
+from fundusdesk.models.card import Crop, Preprocessing
 
 
 class _Settings(BaseModel):
@@ -44,7 +44,7 @@ class Recipe(_Settings):
     """The lower share of each encoder's layers that does not learn."""
 
     size: int = Field(224, ge=32, le=2048)
-    crop: Literal["field", "frame"] = "field"
+    crop: Crop = "field"
     normalise: bool = True
     """By ImageNet's mean and deviation; otherwise pixels are scaled to 0-1."""
     head: Literal["linear", "dense", "branch"] = "linear"
@@ -221,6 +221,15 @@ RECIPES = {
         test_share=0.1,
     ),
 }
+RECIPES["disc"] = RECIPES["recommended"].changed(
+    [
+        *("crop=disc", "size=128", "epochs=4", "batch_size=32", "learning_rate=5e-4"),
+        *("drop_path=0.1", "average=0.99", "balance=0.7"),
+        *("augment.bands_chance=0", "augment.degrees=20", "augment.zoom_in=1.4"),
+        # The view has already evened out most of a camera's colour and exposure.
+        *("augment.brightness=0.1", "augment.colour=0.06", "augment.gamma=0.2"),
+    ]
+)
 
 
 def find_recipe(name: str, arch: str) -> Recipe:

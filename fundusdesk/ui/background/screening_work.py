@@ -161,8 +161,8 @@ def figures(context: Context, day: str) -> tuple[Summary, GradedEyes, str, float
     with Store(context.records) as store:
         return (
             summarise(store, day),
-            graded_eyes(store, model.digest),
-            model.digest,
+            graded_eyes(store, model.referral_digests),
+            model.referral_digests[0],
             threshold or 0.5,
         )
 
@@ -178,7 +178,7 @@ def _screener(name: str, store: Store) -> "Screener":
         from fundusdesk.screening.screener import Screener
 
         model = find_model(name)
-        key = (model.digest, Clinic.load(store).referral_thresholds.get(model.digest))
+        key = (model.digest, Clinic.load(store).referral_threshold(model))
         if key not in _screeners:
             _screeners[key] = Screener(
                 model, "auto", lambda text: _notices.append(Notice(text)), key[1]

@@ -27,6 +27,7 @@ _ARCHITECTURES = {
 _RECIPES = {
     "quick": "Fits a new head on top of a finished network. Minutes on any PC: start here.",
     "recommended": "Trains the whole network, with strong augmentation. Best with a graphics card.",
+    "disc": "Trains on the optic disc alone, for glaucoma. Needs no graphics card.",
     "published-dr": "As in the paper on DR fusion models.",
     "published-multi": "As in the paper on ResEfficientNetB3.",
 }
