@@ -57,7 +57,7 @@ def window(bench: "Bench") -> Iterator["Row"]:
     yield against(
         "First result, against the same", min(s["result_at"] for s in starts), imports, 1.5
     )
-    yield against("First result after installing", first_ever["result_at"], imports, None)
+    yield against("First result after installing", first_ever["result_at"], imports, 1.5)
 
     runs = [(probed("folder", folder), bench.command_seconds(paths)) for _ in range(_TRIES)]
     in_window, by_command = (

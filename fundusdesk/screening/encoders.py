@@ -21,6 +21,9 @@ from fundusdesk.workers import Device
 if TYPE_CHECKING:
     from fundusdesk.models.network import Encoder
 
+TORCH_THREADS = torch.get_num_threads()
+"""PyTorch's own choice, from before any Screener sets it to one."""
+
 FeatureMap = NDArray[np.float32]
 """Channels x height x width."""
 

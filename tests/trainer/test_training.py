@@ -20,7 +20,7 @@ from fundusdesk.models.network import Encoder, Network
 from fundusdesk.progress import finish
 from fundusdesk.screening.screener import Screener
 from fundusdesk_trainer.architectures import encoder_names
-from fundusdesk_trainer.training import downloads
+from fundusdesk_trainer.training import downloads, team
 from fundusdesk_trainer.training.augment import augment
 from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
@@ -206,6 +206,15 @@ def test_a_pupil_inherits_its_teachers_photographs(tiny, tmp_path):
 def test_a_teacher_of_the_whole_field_is_refused_for_the_disc(tiny, tmp_path):
     with pytest.raises(UserError, match="must see what its pupil sees"):
         trained(tiny('teachers=["eff"]', recipe="disc"), tmp_path)
+
+
+def test_training_takes_back_the_threads_that_screening_gave_up(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(team, "TORCH_THREADS", 2)
+    Screener(find_model("eff")).close()
+    threads = {
+        type(e): torch.get_num_threads() for e in train(tiny("epochs=1"), RunFolder(tmp_path))
+    }
+    assert threads[Epoch] == 2
 
 
 def test_unknown_labels_have_no_gradient_and_a_mirror_swaps_the_eye():

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
-from fundusdesk.screening.encoders import choose_device
+from fundusdesk.screening.encoders import TORCH_THREADS, choose_device
 from fundusdesk.workers import Device
 
 Event = TypeVar("Event")
@@ -50,6 +50,7 @@ class Team:
 
 @contextmanager
 def join_team(device: Device) -> Iterator[Team]:
+    torch.set_num_threads(TORCH_THREADS)
     kind = choose_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Team(torch.device(kind))
