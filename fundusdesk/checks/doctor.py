@@ -21,7 +21,7 @@ from fundusdesk.records.intake import Intake
 from fundusdesk.records.naming import NamingRule
 from fundusdesk.records.settings import Clinic
 from fundusdesk.records.store import Store
-from fundusdesk.screening.encoders import choose_device, unused_gpu_hint
+from fundusdesk.screening.encoders import choose_device, encoders_of, unused_gpu_hint
 from fundusdesk.screening.screener import Screener
 from fundusdesk.screening.verdict import Result
 from fundusdesk.workers import core_count
@@ -64,6 +64,8 @@ def _diseased(folder: Path) -> Path:
 
 
 def _screening(folder: Path) -> None:
+    from fundusdesk.screening.graph import export_outline
+
     for model in BUNDLED_MODELS:
         with Store(None) as store:
             photographs = _screened(store, [SAMPLE, _diseased(folder)], model)
@@ -73,8 +75,10 @@ def _screening(folder: Path) -> None:
                 export_photographs(store, [p.id for p in photographs], folder / name)
     _expect(
         choose_device("auto") != "cpu" or any(cache_folder().rglob("*.onnx")),
-        "no encoder was exported",
+        "no encoder's graph was kept",
     )
+    # The bundled encoders need no export, but those that users train do.
+    export_outline(encoders_of(find_model(DEFAULT_MODEL))[0])
 
 
 def _heat_maps(folder: Path) -> None:

@@ -45,12 +45,12 @@ class EagerRunner:
 
 
 def open_cpu_runner(source: EncoderSource) -> Runner:
-    """Export the encoder on first use; after that neither it nor timm is loaded in PyTorch."""
+    """Make the encoder's graph on first use; after that it is not loaded in PyTorch."""
     cached = cache_folder() / "encoders" / f"{source.key}-{_EXPORT_VERSION}.onnx"
     try:
         return OnnxRunner(cached.read_bytes())
     except Exception:  # absent, damaged or another PC's; ONNX Runtime's errors have no common base
-        _log.info("Exporting encoder %s", source.key)
+        _log.info("Making the graph of encoder %s", source.key)
     from fundusdesk.screening.graph import make_graph  # onnx is slow to import
 
     try:

@@ -93,6 +93,6 @@ def test_the_disc_lesson_is_kept_only_if_val_gains(sign, pool):
     layer.weight.data[:] = before = torch.tensor([1.0, 0])
     assert teach_glaucoma(layer, sign * 7 * on_train[:, 1], on_train, val, on_val) == (sign > 0)
     assert layer.weight[column].tolist() == pytest.approx(
-        [0.5, 0.5] if sign > 0 else [1, 0], abs=0.05
+        [0.3, 0.7] if sign > 0 else [1, 0], abs=0.05
     )
     assert torch.equal(layer.weight[column + 1], before)

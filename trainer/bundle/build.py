@@ -62,8 +62,8 @@ _FINISHING = (
     "Findings other than DR were refitted on the pool where its val split gained. Calibration and "
     "thresholds are from val, and the figures from test."
 )
-# False alarms add up over two eyes and referrals: more would flag over 15% of healthy patients.
-_HEALTHY_CHECKED = 0.04
+# False alarms add up over two eyes and referrals: 6% flags over 15% of val's healthy patients.
+_HEALTHY_CHECKED = 0.05
 _ROUNDING = 2e-4  # stored weights are float16, and an equal model must still get new thresholds
 _SAME_PROBABILITY = 0.01
 _FUSION_SHARES = (0.5, 0.6, 0.7, 0.8)

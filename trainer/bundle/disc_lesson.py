@@ -14,7 +14,7 @@ from fundusdesk_trainer.bundle.refit import auroc_within_sources
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.features import Features
 
-_TEACHERS_SHARE = 0.5
+_TEACHERS_SHARE = 0.7
 _PENALTY = 0.01  # for each photograph, on features of unit mean variance
 
 
