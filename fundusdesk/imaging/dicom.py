@@ -69,7 +69,7 @@ def decode_dicom(content: bytes, at_least: int | None) -> Picture:
 
 
 def _is_lossless_colour_jpeg(dataset: pydicom.Dataset) -> bool:
-    """pydicom needs a plug-in for it, but OpenCV's JPEG decoder can."""
+    """pydicom needs a plug-in for it, but OpenCV's JPEG decoder reads it."""
     lossless = dataset.file_meta.TransferSyntaxUID in (uid.JPEGLossless, uid.JPEGLosslessSV1)
     return lossless and dataset.PhotometricInterpretation == "RGB" and dataset.BitsStored == 8
 

@@ -256,6 +256,5 @@ class _RecentPictures:
         own = as_rows([fingerprint])
         same = np.flatnonzero(same_photograph(self._fingerprints[: self._added], own))[:8]
         close = differing_bits(self._fingerprints[same], own) <= _TWIN_BITS
-        return self._ids[same].tolist(), self._ids[
-            same[close & (self._dicom[same] != dicom)]
-        ].tolist()
+        twins = same[close & (self._dicom[same] != dicom)]
+        return self._ids[same].tolist(), self._ids[twins].tolist()

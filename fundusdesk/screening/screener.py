@@ -88,8 +88,9 @@ class Screener:
             for name, values in guard.tensors("familiarity.").items()
         }
         own = _Reader(model, model.card.output_names)
-        self._guard = own if model == guard else _Reader(guard, _lacking(model.card))
-        self._readers = list(dict.fromkeys(r for r in (own, self._guard) if r.taken))
+        borrowed = _lacking(model.card)
+        self._guard = own if model == guard else _Reader(guard, borrowed)
+        self._readers = [own, self._guard] if borrowed else [own]
         self._encoders = {source.key: source for source in own.encoders + self._guard.encoders}
         opener = partial(open_runner, device=self.device, notify=notify)
         self._runners = {key: opener(source) for key, source in self._encoders.items()}
