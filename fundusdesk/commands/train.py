@@ -123,7 +123,7 @@ def bundle(
     ] = None,
     runs: Annotated[
         Path | None,
-        typer.Option(help="Train here: the disc teachers, and all else if no warm start."),
+        typer.Option(help="Train here: the disc teachers, eff, and all else if no warm start."),
     ] = None,
     changes: options.Changes = None,
     weights: options.Weights = None,
@@ -141,5 +141,8 @@ def bundle(
             starts = finish(school.trained_starts(), listen)
         else:
             raise UserError("Give --warm-start, --runs or both.")
-        teachers = finish(school.disc_teachers(), listen) if school else []
+        teachers = []
+        if school:
+            teachers = finish(school.disc_teachers(), listen)
+            starts["eff"] = finish(school.steadied(*starts["eff"], teachers), listen)
         finish(build_bundle(pool, starts, teachers, out, device), listen)

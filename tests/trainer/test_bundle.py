@@ -34,7 +34,9 @@ def pool(classes, tmp_path):
     for path in classes.glob("*/*.jpg"):
         number = int(path.stem)
         split, others = ("train", "val", "test")[number // 8], str(number // 2 % 2)
-        lines.append(",".join([str(path), split, "L", str(number % 2 * 4), *[others] * 7]))
+        lines.append(
+            ",".join([str(path), split, "LR"[number // 4 % 2], str(number % 2 * 4), *[others] * 7])
+        )
     (tmp_path / "labels.csv").write_text("\n".join(lines))
     return tmp_path / "labels.csv"
 
@@ -64,8 +66,10 @@ def test_the_bundle_is_built_and_never_replaced_by_a_worse_one(
             ModelFile.open(tmp_path / "out" / f"{model}.safetensors") for model in BUNDLED_MODELS
         ]
 
-    eff, den, fusion = build("good", 1, "--runs", str(tmp_path / "runs"), "--weights", str(weights))
-    teacher = ModelFile.open(next(tmp_path.glob("runs/*/model.safetensors"))).card
+    school = ("--runs", str(tmp_path / "runs"), "--weights", str(weights), "--set", "epochs=1")
+    eff, den, fusion = build("good", 1, *school)
+    assert "simulated cameras" in eff.card.method
+    teacher = ModelFile.open(next(tmp_path.glob("runs/disc*/model.safetensors"))).card
     assert (teacher.preprocessing.crop, teacher.output_names) == ("disc", ["glaucoma"])
     assert len(list(tmp_path.glob("out/*.onnx"))) == 2
     digests = [eff.digest, den.digest, fusion.digest]

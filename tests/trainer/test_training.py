@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +21,15 @@ from fundusdesk.models.network import Encoder, Network
 from fundusdesk.progress import finish
 from fundusdesk.screening.screener import Screener
 from fundusdesk_trainer.architectures import encoder_names
+from fundusdesk_trainer.data.dataset import load_dataset
+from fundusdesk_trainer.data.sources import SourceSpec
+from fundusdesk_trainer.data.tasks import Task
 from fundusdesk_trainer.training import downloads, team
-from fundusdesk_trainer.training.augment import augment
 from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
 from fundusdesk_trainer.training.lineage import Lineage
-from fundusdesk_trainer.training.objective import Objective
-from fundusdesk_trainer.training.recipes import RECIPES, Augmentation, Recipe, find_recipe
+from fundusdesk_trainer.training.opinions import opinions_of
+from fundusdesk_trainer.training.recipes import RECIPES, Recipe, find_recipe
 from fundusdesk_trainer.training.run import train
 from fundusdesk_trainer.training.run_folder import CancelledError, RunFolder
 from fundusdesk_trainer.training.starting_point import architecture_for
@@ -217,27 +220,40 @@ def test_training_takes_back_the_threads_that_screening_gave_up(tiny, tmp_path, 
     assert threads[Epoch] == 2
 
 
-def test_unknown_labels_have_no_gradient_and_a_mirror_swaps_the_eye():
-    card = find_model("eff").card
-    objective = Objective(card, Recipe(), [], torch.device("cpu"))
-    logits, targets = torch.zeros(2, 12, requires_grad=True), torch.full((2, 12), torch.nan)
-    targets[:, [0, 11]] = 1
-    objective(logits, targets, None).backward()
-    assert torch.equal(logits.grad != 0, ~targets.isnan())
-    assert objective.mirror_targets(targets, torch.tensor([True, False]))[:, [0, 11]].tolist() == [
-        [1, 0],
-        [1, 1],
-    ]
+def test_steady_goes_on_from_a_file_with_teachers_of_any_crop(tiny, tmp_path):
+    field = trained(tiny("epochs=1"), tmp_path / "field").model
+    disc = trained(tiny("epochs=1", recipe="disc"), tmp_path / "disc").model
+    changes = (f"start={field}", f"teachers={json.dumps([str(field), str(disc)])}", "epochs=2")
+    with pytest.raises(UserError, match="labelled gradable or not"):
+        trained(tiny(*changes, recipe="steady"), tmp_path / "refused")
+    run = trained(tiny(*changes, "augment.damage_chance=0", recipe="steady"), tmp_path / "pupil")
+    before, after = (ModelFile.open(path).tensors("network.") for path in (field, run.model))
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert any("conv_stem" in name for name in changed)
+    assert not any("running_" in name for name in changed)
+    assert "epoch 2 of 2" in ModelFile.open(run.model).card.method
 
 
-def test_augmentation_reports_exactly_the_pictures_that_it_mirrored():
-    torch.manual_seed(0)
-    images = torch.rand(16, 3, 8, 8)
-    changed, mirrored = augment(images.clone(), Augmentation(mirror=True))
-    assert 0 < mirrored.sum() < 16
-    assert torch.allclose(
-        changed, torch.where(mirrored.view(-1, 1, 1, 1), images.flip(3), images), atol=1e-5
+def test_a_start_with_another_encoder_is_refused(tiny, tmp_path):
+    with pytest.raises(UserError, match="must be a model of one encoder"):
+        trained(tiny("start=den"), tmp_path)
+
+
+def test_opinions_are_the_mean_of_the_teachers_that_have_each_output(classes):
+    dataset = finish(load_dataset([SourceSpec(path=classes)], Task())).select(np.arange(2))
+    eff, den = find_model("eff"), find_model("den")
+    renamed = [o.model_copy(update={"name": f"no {o.name}"}) for o in den.card.outputs[1:]]
+    dr_only = replace(
+        den, card=den.card.model_copy(update={"outputs": (den.card.outputs[0], *renamed)})
     )
+    first, second, both = (
+        finish(opinions_of(teachers, eff.card, dataset, "cpu"))
+        for teachers in ([eff], [den], [eff, dr_only])
+    )
+    assert both[:, 0] == pytest.approx((first[:, 0] + second[:, 0]) / 2)
+    assert both[:, 1:] == pytest.approx(first[:, 1:])
+    with pytest.raises(UserError, match="No teacher has the outputs referable"):
+        finish(opinions_of([dr_only], eff.card, dataset, "cpu"))
 
 
 @pytest.mark.parametrize("name", RECIPES)

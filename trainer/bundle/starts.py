@@ -6,6 +6,7 @@ from pathlib import Path
 
 from safetensors.torch import load_file
 
+from fundusdesk.errors import UserError
 from fundusdesk.models.card import (
     DR_LEVELS,
     FINDINGS,
@@ -15,7 +16,8 @@ from fundusdesk.models.card import (
     Card,
     Output,
 )
-from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.catalogue import SUFFIX
+from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Encoder, Network
 from fundusdesk.progress import Notice
 from fundusdesk.workers import Device
@@ -36,6 +38,11 @@ _CONVNEXT, _DINO = "convnext_tiny.fb_in22k_ft_in1k", "vit_small_patch14_dinov2.l
 _TEACHER_EPOCHS = {"den": 16, _CONVNEXT: 13, _DINO: 12}
 _DISC_TEACHERS = ("eff", _CONVNEXT, _DINO)
 _PUPIL_EPOCHS = 50
+_GLAUCOMA_WEIGHT = 2.0  # it has the most to learn
+_STEADIED = (
+    "FundusDesk then trained all of EfficientNet-B0 under simulated cameras and damage, "
+    "with models of the optic disc as its teachers for glaucoma."
+)
 
 
 def warm_starts(folder: Path) -> Starts:
@@ -86,6 +93,27 @@ class School:
         for arch in _DISC_TEACHERS:
             teachers.append((yield from self._train(f"disc {arch}", arch, "glaucoma", "disc")))
         return teachers
+
+    def steadied(
+        self, card: Card, network: Network, disc_teachers: Sequence[ModelFile]
+    ) -> Generator[Event, None, tuple[Card, Network]]:
+        """Its own pupil under other cameras and damage, and the disc teachers' for glaucoma."""
+        self.runs.mkdir(parents=True, exist_ok=True)
+        saved = save_model(self.runs / f"start{SUFFIX}", card, network, {})
+        # Named by content, so that a run from another start is never taken for this one.
+        start = saved.path.replace(self.runs / f"start {saved.digest}{SUFFIX}")
+        pupil = yield from self._train(
+            f"steady {card.name}",
+            card.name,
+            "findings",
+            "steady",
+            start=start,
+            teachers=(start, *(teacher.path for teacher in disc_teachers)),
+            output_weights=RECIPES["steady"].output_weights | {"glaucoma": _GLAUCOMA_WEIGHT},
+        )
+        if pupil.card.output_names != card.output_names:
+            raise UserError(f"The pool must have both kinds of each of {', '.join(_OUTPUTS)}.")
+        return card.model_copy(update={"method": f"{card.method} {_STEADIED}"}), pupil.network()
 
     def _train(
         self, name: str, arch: str, kind: TaskKind, recipe: str, **own: object

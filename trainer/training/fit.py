@@ -25,6 +25,7 @@ from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
 from fundusdesk_trainer.training.loop import Event, Loop
 from fundusdesk_trainer.training.objective import Objective
+from fundusdesk_trainer.training.opinions import opinions_of
 from fundusdesk_trainer.training.pixel_cache import cached_pixels
 from fundusdesk_trainer.training.settings import RunSettings
 from fundusdesk_trainer.training.starting_point import parents_of, starting_point
@@ -78,9 +79,15 @@ def fit(
             cached_pixels(dataset, recipe.preprocessing, cache_folder or folder)
         )
     teachers = [find_model(str(teacher)) for teacher in recipe.teachers]
+    targets = dataset.labels.targets[:, None]
+    if teachers and recipe.teachers_see == "original":
+        opinions = yield from team.one_first(
+            opinions_of(teachers, start.card, dataset, team.device.type)
+        )
+        targets, teachers = np.hstack([targets, opinions[:, None]]), []
     objective = Objective(start.card, recipe, teachers, team.device)
     learner = Learner(start.card, start.network, recipe, objective, team)
-    loop = Loop(start.card, learner, recipe, team, dataset, splits, inputs, settings.seed)
+    loop = Loop(start.card, learner, recipe, team, dataset, splits, inputs, targets, settings.seed)
     epochs = yield from loop.run(folder)
 
     yield Progress("Calibrating")

@@ -15,6 +15,7 @@ from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
 from fundusdesk.models.network import Network
 from fundusdesk_trainer.training.augment import augment
+from fundusdesk_trainer.training.depthwise import quicken_depthwise
 from fundusdesk_trainer.training.objective import Objective
 from fundusdesk_trainer.training.recipes import Recipe
 from fundusdesk_trainer.training.team import Team
@@ -22,6 +23,7 @@ from fundusdesk_trainer.training.team import Team
 State = dict[str, Tensor]
 
 _SMALLEST_PIECE = 3  # pieces are even, so none then holds one photograph, which batch norm refuses
+_CACHED_PIECE = 2  # photographs for each thread: more would not stay in the processor's cache
 
 
 class Learner:
@@ -37,6 +39,10 @@ class Learner:
         self.module.to(team.device).to(memory_format=torch.channels_last)
         self.judged = copy.deepcopy(self.module) if recipe.average else self.module
         """The weights that are validated and kept: the moving average, where there is one."""
+        if team.device.type == "cpu":
+            quicken_depthwise(self.module)
+            if recipe.fixed_statistics:  # batch norm then has no need of the whole batch
+                self.piece = min(self.piece, _CACHED_PIECE * torch.get_num_threads())
         self._shared: nn.Module = self.module
         if team.size > 1:  # some timm encoders hold layers that come after their feature map
             self._shared = DistributedDataParallel(self.module, find_unused_parameters=True)
@@ -116,7 +122,9 @@ class Learner:
     ) -> float:
         module.train()
         for layer in module.modules():
-            if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+            if isinstance(layer, nn.BatchNorm2d) and (
+                self._recipe.fixed_statistics or not layer.weight.requires_grad
+            ):
                 layer.eval()  # a frozen layer keeps its statistics too
         pieces = np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / self.piece))
         total = torch.zeros((), device=self._team.device)
@@ -125,10 +133,10 @@ class Learner:
                 self._on_device(inputs[piece]),
                 torch.tensor(targets[piece], device=self._team.device),
             )
+            shown = None
             if not self._recipe.cached_features:
-                given, mirrored = augment(given, self._recipe.augment)
-                given = given.contiguous(memory_format=torch.channels_last)
-                wanted = self.objective.mirror_targets(wanted, mirrored)
+                shown = augment(given, self._recipe.augment)
+                given = shown.images.contiguous(memory_format=torch.channels_last)
             held: AbstractContextManager[object] = nullcontext()
             if isinstance(module, DistributedDataParallel) and piece is not pieces[-1]:
                 held = module.no_sync()
@@ -137,7 +145,7 @@ class Learner:
                     self._team.device.type, self._precision, self._precision is not None
                 ):
                     loss = (
-                        self.objective(module(given).float(), wanted, given)
+                        self.objective(module(given).float(), wanted, shown)
                         * len(piece)
                         / len(inputs)
                     )

@@ -25,6 +25,7 @@ from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.training.checkpoint import Position, load_checkpoint, save_checkpoint
 from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner, State, part_of
+from fundusdesk_trainer.training.memory import reusing_memory
 from fundusdesk_trainer.training.recipes import Recipe
 from fundusdesk_trainer.training.team import Team
 
@@ -43,10 +44,12 @@ class Loop:
     splits: Splits
     inputs: NDArray[np.generic]
     """A row of pixels or of features for each photograph."""
+    targets: NDArray[np.float32]
+    """As the objective takes them."""
     seed: int
 
     def run(self, folder: Path) -> Generator[Event, None, list[Epoch]]:
-        """Goes on from the checkpoint in `folder`, and ends on the best epoch's weights."""
+        """Goes on from the checkpoint in `folder`, and ends on the kept epoch's weights."""
         learner, recipe = self.learner, self.recipe
         position, best = self._resume(folder / CHECKPOINT)
         if position.epochs:
@@ -54,6 +57,7 @@ class Loop:
         val = self.dataset.select(self.splits == "val")
         odds = self._sampling_odds()
         with ExitStack() as stack:
+            stack.enter_context(reusing_memory())
             logs = None
             if not self.team.rank:
                 first = len(position.epochs) + 1
@@ -73,7 +77,7 @@ class Loop:
                 )
                 position.epochs.append(epoch)
                 position.piece = learner.piece
-                if not position.since_best:
+                if not position.since_best or recipe.keep == "last":
                     best = {
                         name: v.cpu().clone() for name, v in learner.judged.state_dict().items()
                     }
@@ -146,7 +150,7 @@ class Loop:
     def _train_epoch(
         self, position: Position, odds: NDArray[np.floating], started: float
     ) -> Generator[Event, None, float]:
-        learner, targets, epoch = self.learner, self.dataset.labels.targets, len(position.epochs)
+        learner, targets, epoch = self.learner, self.targets, len(position.epochs)
         batches = self._batches(epoch, odds)
         piece = learner.piece
         if self.team.size > 1:

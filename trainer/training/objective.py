@@ -7,12 +7,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from fundusdesk.errors import UserError
-from fundusdesk.models.card import RIGHT_EYE, Card
+from fundusdesk.models.card import GRADABLE, RIGHT_EYE, Card
 from fundusdesk.models.model_file import ModelFile
+from fundusdesk_trainer.training.augment import Augmented
 from fundusdesk_trainer.training.recipes import Recipe
 
 
 class Objective:
+    """Targets are batch x layers x outputs: the labels, and then any opinions as logits."""
+
     def __init__(
         self, card: Card, recipe: Recipe, teachers: Sequence[ModelFile], device: torch.device
     ) -> None:
@@ -23,6 +26,9 @@ class Objective:
             [recipe.output_weights.get(n, 1.0) for n in names], device=device
         )
         self._side = torch.tensor([name == RIGHT_EYE for name in names], device=device)
+        self._quality = torch.tensor([name == GRADABLE for name in names], device=device)
+        if recipe.augment.damage_chance and GRADABLE not in names:
+            raise UserError("augment.damage_chance needs photographs labelled gradable or not.")
         self._teachers = []
         for teacher in teachers:
             theirs = teacher.card.output_names
@@ -40,9 +46,19 @@ class Objective:
                 (teacher.network().to(device), teacher.card.preprocessing.size, columns)
             )
 
-    def mirror_targets(self, targets: Tensor, mirrored: Tensor) -> Tensor:
-        """A mirrored right eye is a left one."""
-        return torch.where(mirrored[:, None] & self._side, 1 - targets, targets)
+    def __call__(self, logits: Tensor, targets: Tensor, shown: Augmented | None) -> Tensor:
+        """`shown` is None where the inputs are cached features."""
+        recipe = self._recipe
+        labels = self._as_shown(targets[:, 0], shown)
+        loss = self.of_labels(logits, labels, recipe.smoothing)
+        if not recipe.teachers or shown is None:
+            return loss
+        if self._teachers:
+            soft = self._spoil(self._soften(self._teachers_logits(shown.images)), shown)
+        else:
+            soft = self._as_shown(self._soften(targets[:, 1]), shown)
+        lesson = self.of_labels(logits / recipe.temperature, soft)
+        return recipe.label_weight * loss + recipe.teacher_weight * lesson
 
     def of_labels(self, logits: Tensor, targets: Tensor, smoothing: float = 0) -> Tensor:
         if self._exclusive:
@@ -56,20 +72,27 @@ class Objective:
         )
         return losses / weights.sum().clamp(min=1e-6)
 
-    def __call__(self, logits: Tensor, targets: Tensor, images: Tensor) -> Tensor:
-        recipe = self._recipe
-        loss = self.of_labels(logits, targets, recipe.smoothing)
-        if not self._teachers:
-            return loss
-        taught = self._teachers_logits(images) / recipe.temperature
-        soft = taught.softmax(dim=1) if self._exclusive else taught.sigmoid()
-        lesson = self.of_labels(logits / recipe.temperature, soft)
-        return recipe.label_weight * loss + recipe.teacher_weight * lesson
+    def _soften(self, logits: Tensor) -> Tensor:
+        cooled = logits / self._recipe.temperature
+        return cooled.softmax(dim=1) if self._exclusive else cooled.sigmoid()
+
+    def _as_shown(self, targets: Tensor, shown: Augmented | None) -> Tensor:
+        if shown is None:
+            return targets
+        # A mirrored right eye is a left one.
+        mirrored = torch.where(shown.mirrored[:, None] & self._side, 1 - targets, targets)
+        return self._spoil(mirrored, shown)
+
+    def _spoil(self, targets: Tensor, shown: Augmented) -> Tensor:
+        """A damaged picture is ungradable, and nothing else can be told from it."""
+        return torch.where(
+            shown.damaged[:, None], torch.where(self._quality, 0, torch.nan), targets
+        )
 
     @torch.no_grad()
     def _teachers_logits(self, images: Tensor) -> Tensor:
         """Their mean, on the very picture that the pupil sees."""
-        opinions = []
+        opinions, images = [], images.contiguous(memory_format=torch.channels_last)
         for network, size, columns in self._teachers:
             fitted = images
             if size != images.shape[-1]:

@@ -29,19 +29,32 @@ class Augmentation(_Settings):
     contrast: float = Field(0, ge=0, le=1)
     gamma: float = Field(0, ge=0, le=1)
     colour: float = Field(0, ge=0, le=1)
+    tint: float = Field(0, ge=0, le=1)
+    """A gamma for each channel."""
     saturation: float = Field(0, ge=0, le=1)
+    shading: float = Field(0, ge=0, le=1)
+    haze: float = Field(0, ge=0, le=1)
+    sharpness: float = Field(0, ge=0, le=1)
+    auto_exposure: bool = False
+    """Dim a picture that the other changes would burn out."""
     noise: float = Field(0, ge=0, le=1)
     bands_chance: float = Field(0, ge=0, le=1)
     low_resolution_chance: float = Field(0, ge=0, le=1)
+    narrow_chance: float = Field(0, ge=0, le=1)
+    """Of a field of 30 to 40 degrees."""
+    damage_chance: float = Field(0, ge=0, le=0.5)
+    """Of being spoiled past grading. Such a picture teaches `gradable` and nothing else."""
 
 
 class Recipe(_Settings):
-    start: Literal["imagenet", "bundled"] = "imagenet"
-    """`bundled` takes a bundled model's encoder where there is one, and ImageNet's otherwise."""
+    start: Literal["imagenet", "bundled"] | Path = Field("imagenet", union_mode="left_to_right")
+    """`bundled`, or a model file, gives the encoders that it has, and ImageNet the rest."""
     cached_features: bool = False
     """Train the head alone, on features that are computed once and so are not augmented."""
     frozen_share: float = Field(0, ge=0, le=1)
     """The lower share of each encoder's layers that does not learn."""
+    fixed_statistics: bool = False
+    """Batch norm keeps the statistics that it starts with."""
 
     size: int = Field(224, ge=32, le=2048)
     crop: Crop = "field"
@@ -58,6 +71,8 @@ class Recipe(_Settings):
     epochs: int = Field(50, ge=1)
     patience: int = Field(5, ge=1)
     """Epochs without a better validation loss before it stops."""
+    keep: Literal["best", "last"] = "best"
+    """Which epoch: by validation loss, or the last, where it learns what that loss cannot show."""
     minutes: float | None = Field(None, gt=0)
     """Wall-clock budget. The schedule is fitted to it, or to the epochs if they end sooner."""
     batch_size: int = Field(32, ge=2)
@@ -80,6 +95,8 @@ class Recipe(_Settings):
     augment: Augmentation = Augmentation()
 
     teachers: tuple[Path, ...] = ()
+    teachers_see: Literal["augmented", "original"] = "augmented"
+    """With `original`, each is asked once, through its own crop, for the outputs that it has."""
     temperature: float = Field(2, gt=0)
     teacher_weight: float = Field(4, ge=0)
     label_weight: float = Field(0.15, ge=0)
@@ -228,6 +245,18 @@ RECIPES["disc"] = RECIPES["recommended"].changed(
         *("augment.bands_chance=0", "augment.degrees=20", "augment.zoom_in=1.4"),
         # The view has already evened out most of a camera's colour and exposure.
         *("augment.brightness=0.1", "augment.colour=0.06", "augment.gamma=0.2"),
+    ]
+)
+RECIPES["steady"] = RECIPES["recommended"].changed(
+    [
+        *("start=bundled", 'teachers=["eff"]', "teachers_see=original", "fixed_statistics=true"),
+        *("epochs=5", "keep=last", "batch_size=16", "learning_rate=3e-4", "encoder_rates={}"),
+        *("dropout=0", "drop_path=0", "weight_decay=0", "balance=0.2"),
+        *("augment.degrees=20", "augment.zoom_in=1.15", "augment.shift=0.02"),
+        *("augment.brightness=0.4", "augment.colour=0.2", "augment.tint=0.2"),
+        *("augment.shading=0.5", "augment.haze=0.45", "augment.sharpness=1", "augment.noise=0.012"),
+        *("augment.low_resolution_chance=0.1", "augment.narrow_chance=0.12"),
+        *("augment.auto_exposure=true", "augment.damage_chance=0.08"),
     ]
 )
 

@@ -133,13 +133,14 @@ def _described(
     fitted: Fitted, settings: RunSettings, train: Dataset, audit: Audit, ancestors: list[ModelFile]
 ) -> Card:
     inherited = [source for ancestor in ancestors for source in ancestor.card.data]
-    origin = " and ".join(ancestor.card.name for ancestor in ancestors) or "ImageNet weights"
+    origin = " and ".join(dict.fromkeys(a.card.name for a in ancestors)) or "ImageNet weights"
     best = min(fitted.epochs, key=lambda epoch: epoch.val["loss"]).number
+    kept = best if settings.recipe.keep == "best" else len(fitted.epochs)
     return fitted.card.model_copy(
         update={
             "description": f"{TASK_TITLES[train.labels.kind]}, {settings.arch}.",
             "method": f"Trained by FundusDesk from {origin} with the {settings.recipe_name} "
-            f"recipe; epoch {best} of {len(fitted.epochs)}.",
+            f"recipe; epoch {kept} of {len(fitted.epochs)}.",
             "data": tuple(dict.fromkeys([*train.credits(), *inherited])),
             "terms": next(filter(None, (ancestor.card.terms for ancestor in ancestors)), ""),
             "audit_failures": tuple(

@@ -1,7 +1,9 @@
 """The network that a run starts from: its encoders, a fresh head, and what is frozen."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -33,12 +35,19 @@ class StartingPoint:
 
 
 def parents_of(settings: RunSettings) -> list[ModelFile | None]:
-    """For each encoder, the bundled model that it starts from."""
-    singles = {}
-    if settings.recipe.start == "bundled":
-        models = [find_model(name) for name in BUNDLED_MODELS if "+" not in name]
-        singles = {model.card.architecture.encoders[0]: model for model in models}
-    return [singles.get(name.partition(".")[0]) for name in encoder_names(settings.arch)]
+    """For each encoder, the model that it starts from."""
+    start, names = settings.recipe.start, encoder_names(settings.arch)
+    offered = [name for name in BUNDLED_MODELS if "+" not in name and start == "bundled"]
+    models = map(find_model, [str(start)] if isinstance(start, Path) else offered)
+    singles = {_kinds(model.card.architecture.encoders): model for model in models}
+    parents = [singles.get(_kinds([name])) for name in names]
+    if isinstance(start, Path) and not any(parents):
+        raise UserError(f"{start} must be a model of one encoder that {settings.arch} has too.")
+    return parents
+
+
+def _kinds(encoders: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name.partition(".")[0] for name in encoders)
 
 
 def ancestors_of(settings: RunSettings) -> list[ModelFile]:
@@ -118,11 +127,11 @@ def _initialise(network: Network, recipe: Recipe, labels: Labels) -> None:
 
 @torch.no_grad()
 def _inherit_outputs(network: Network, card: Card, parents: list[ModelFile | None]) -> None:
-    """An output that a bundled parent has starts where the parent left it."""
+    """An output that a parent has starts where the parent left it."""
     if card.architecture.head != "linear" or card.activation != "sigmoid":
         return
     for layer, parent in zip(network.head.output_layers(), parents, strict=True):
-        if parent is None:
+        if parent is None or parent.card.architecture.head != "linear":
             continue
         theirs, names = parent.head().output_layers()[0], parent.card.output_names
         for row, name in enumerate(card.output_names):
