@@ -12,6 +12,7 @@ import torch
 
 from fundusdesk.checks import stock
 from fundusdesk.checks.bench import FORMS, Bench, Row, ratio_row, run_command
+from fundusdesk.models.card import GRADABLE
 from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.probabilities import probabilities_of
 from fundusdesk.screening.encoders import choose_device
@@ -93,6 +94,7 @@ def agreement(bench: Bench) -> Iterator[Row]:
                     gaps = (
                         abs(p - plain[name])
                         for name, p in screener.screen(field).probabilities.items()
+                        if name != GRADABLE  # the default model has its say in that
                     )
                     worst = max(worst, max(gaps, default=0))
         yield Row(

@@ -29,7 +29,9 @@ Source = Annotated[list[str] | None, typer.Option(help="Use only this value of t
 PublishedSubset = Annotated[
     bool, typer.Option("--published-subset", help="Leave out eyes with another disease and no DR.")
 ]
-RecipeName = Annotated[str, typer.Option("--recipe", help="quick, recommended, disc or published.")]
+RecipeName = Annotated[
+    str, typer.Option("--recipe", help="quick, recommended, disc, steady or published.")
+]
 Epochs = Annotated[int | None, typer.Option(min=1, help="At most so many.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", help="Change a setting, as name=value.")

@@ -130,7 +130,7 @@ class Card(_Part):
     outputs: tuple[Output, ...] = Field(min_length=1)
     familiarity: Familiarity | None = None
     refers_like: tuple[str, ...] = ()
-    """Digests of replaced models whose referable-DR output it kept, oldest first."""
+    """Digests of replaced models whose referral thresholds suit it too, oldest first."""
     method: str = ""
     """How the weights were made."""
     data: tuple[DataSource, ...] = ()

@@ -59,8 +59,8 @@ class ModelFile:
 
     @property
     def referral_digests(self) -> tuple[str, ...]:
-        """The models whose referable-DR output is this one's. A clinic's threshold is filed under
-        the first, so that an upgrade which changes only other outputs keeps it."""
+        """The models that refer as this one does. A clinic's threshold is filed under
+        the first, so that an upgrade to such a model keeps it."""
         return (*self.card.refers_like, self.digest)
 
     def tensors(self, prefix: str) -> Tensors:

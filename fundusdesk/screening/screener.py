@@ -67,8 +67,8 @@ class _Reader:
 
 
 class Screener:
-    """The bundled default model guards every other: it tells what is no fundus photograph, and
-    lends its quality, eye and DR outputs to a model that lacks them."""
+    """The bundled default model guards every other: it tells what is no fundus photograph or too
+    poor to grade, and lends its eye and DR outputs to a model that lacks them."""
 
     def __init__(
         self,
@@ -89,8 +89,9 @@ class Screener:
         }
         own = _Reader(model, model.card.output_names)
         borrowed = _lacking(model.card)
-        self._guard = own if model == guard else _Reader(guard, borrowed)
-        self._readers = [own, self._guard] if borrowed else [own]
+        self._guard = own if model == guard else _Reader(guard, [*borrowed, GRADABLE])
+        self._readers = [own] if model == guard else [own, self._guard]
+        self._has_own_quality = GRADABLE not in borrowed
         self._encoders = {source.key: source for source in own.encoders + self._guard.encoders}
         opener = partial(open_runner, device=self.device, notify=notify)
         self._runners = {key: opener(source) for key, source in self._encoders.items()}
@@ -120,10 +121,12 @@ class Screener:
 
         probabilities: dict[str, float] = {}
         heat: dict[str, HeatMap] = {}
-        for reader in self._readers:
-            their_probabilities, their_heat = reader.read(field, maps)
+        readings = [reader.read(field, maps) for reader in self._readers]
+        for their_probabilities, their_heat in readings:
             probabilities |= their_probabilities
             heat |= their_heat
+        if self._has_own_quality:  # a photograph must satisfy both
+            probabilities[GRADABLE] = min(theirs[GRADABLE] for theirs, _ in readings)
         if not math.isfinite(sum(probabilities.values()) + distance):
             raise ArithmeticError("the model's output is not a number")
         rules = self.judge.rules

@@ -60,5 +60,6 @@ def test_settings():
     ("name", "digest"),
     [("eff", "041aefbe32aad513"), ("den", "012b7b95a44d4b2d"), ("eff+den", "45a8ef8908cea01c")],
 )
-def test_a_clinics_threshold_for_a_model_of_0_1_0_still_applies(name, digest):
+def test_a_clinics_threshold_for_a_released_model_still_applies(name, digest):
+    """0.2.0 filed them under the digests of 0.1.0 too."""
     assert Clinic(referral_thresholds={digest: 0.1}).referral_threshold(find_model(name)) == 0.1

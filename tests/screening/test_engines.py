@@ -2,6 +2,7 @@ import platform
 from collections import Counter
 from contextlib import closing
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -42,14 +43,18 @@ def tiny_model(path, head="linear", **card):
 
 
 @pytest.mark.parametrize("name", BUNDLED_MODELS)
-def test_the_fast_path_agrees_with_plain_pytorch(name, healthy, diseased):
+def test_the_fast_path_agrees_with_plain_pytorch(name, screener, healthy, diseased):
     model = find_model(name)
     network = model.network()
-    with Screener(model) as screener, torch.no_grad():
+    with Screener(model) as its_screener, torch.no_grad():
         for pixels, result in ((healthy, "routine"), (diseased, "refer")):
-            outcome = screened(screener, pixels)
+            outcome = screened(its_screener, pixels)
             plain = probabilities_of(model.card, network(as_batch(pixels)).numpy())[0]
-            assert list(outcome.probabilities.values()) == pytest.approx(plain, abs=0.01)
+            expected = dict(zip(model.card.output_names, plain, strict=True))
+            if name != "eff":
+                guards = screened(screener, pixels).probabilities["gradable"]
+                expected["gradable"] = min(expected["gradable"], guards)
+            assert outcome.probabilities == pytest.approx(expected, abs=0.01)
             assert outcome.verdict.result == result
 
 
@@ -96,6 +101,17 @@ def test_a_model_without_dr_or_quality_borrows_them(tmp_path, healthy, diseased)
             for p in (healthy, diseased, healthy // 12, healthy[..., 0])
         ]
     assert results == ["routine", "refer", "ungradable", "not_fundus"]
+
+
+@pytest.mark.parametrize(("shift", "of_sharp"), [(50, "routine"), (-50, "ungradable")])
+def test_a_photograph_must_look_gradable_to_its_model_and_to_the_default_one(
+    shift, of_sharp, tmp_path, healthy
+):
+    outputs = [Output(name="glaucoma", shift=-50), Output(name="gradable", shift=shift)]
+    with Screener(tiny_model(tmp_path / "m", outputs=outputs)) as screener:
+        sharp, blurred = (screened(screener, p) for p in (healthy, cv2.blur(healthy, (29, 29))))
+    assert sharp.verdict.result == of_sharp
+    assert blurred.probabilities["gradable"] < 0.5
 
 
 def test_a_model_of_the_disc_never_decides_on_dr(tmp_path, diseased):

@@ -25,6 +25,13 @@ def glaring(pixels):
     return cv2.add(pixels, cv2.GaussianBlur(spot, (0, 0), 20))
 
 
+def veiled(pixels, colour, share):
+    """`share` takes the distances down and across from the centre, in radii."""
+    down, across = np.mgrid[-1 : 1 : pixels.shape[0] * 1j, -1 : 1 : pixels.shape[1] * 1j]
+    veil = (np.clip(share(down, across), 0, 1) * (pixels.max(axis=2) > 10))[..., None]
+    return (pixels * (1 - veil) + np.array(colour) * veil).astype(np.uint8)
+
+
 def screenshot(pixels, background):
     page = Image.new("RGB", (1366, 768), background)
     draw = ImageDraw.Draw(page)
@@ -70,6 +77,16 @@ POOR = {
     "tiny": (lambda p: resize(p, 100, 100), "small"),
     "half dark": (lambda p: covered(p, 0), "partly covered"),
     "half behind a lid": (lambda p: covered(p, (170, 120, 105)), "photograph is"),
+    "shaken": (lambda p: cv2.blur(p, (35, 1)), "blurred"),
+    "hazy": (lambda p: veiled(p, (150, 130, 110), lambda *_: 0.88), "hazy"),
+    "a small pupil": (
+        lambda p: veiled(p, (15, 6, 4), lambda y, x: 2.2 - 3 * np.hypot(y, x)),
+        "shadowed",
+    ),
+    "flare over half": (
+        lambda p: veiled(p, (225, 205, 180), lambda _, x: 0.5 + 1.2 * x),
+        "photograph is",
+    ),
     "half cut off": (lambda p: p[:, :430], "partly covered"),
 }
 FOREIGN = {

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
+from scipy.special import expit
 
 from fundusdesk.cli import run
 from fundusdesk.models.card import FINDINGS
@@ -9,7 +10,9 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import finish
 from fundusdesk_trainer.bundle import starts
+from fundusdesk_trainer.bundle.damage_lesson import discount_damage
 from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma
+from fundusdesk_trainer.bundle.succession import refer_alike
 from fundusdesk_trainer.data.dataset import load_dataset
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.tasks import Task
@@ -85,6 +88,25 @@ def test_the_bundle_is_built_and_never_replaced_by_a_worse_one(
     assert [model.digest for model in singles] == digests[:2]
     assert capsys.readouterr().err.count("Kept") == 2
     assert rejoined.card.refers_like == (digests[2],)
+
+
+def test_a_clinics_threshold_carries_over_only_to_a_model_that_refers_alike():
+    random = np.random.default_rng(0)
+    logits = random.normal(-1, 3, 5000)
+    retrained, bolder = logits + random.normal(0, 0.3, 5000), logits + 0.7
+    others = (retrained, bolder, random.permutation(logits))
+    assert [refer_alike(expit(logits), expit(other)) for other in others] == [True, False, False]
+
+
+def test_damage_stops_looking_like_disease_and_clean_scores_stay():
+    random = np.random.default_rng(0)
+    clean = random.normal(size=(800, 2)) * [1, 0.2]
+    damaged = clean[:200] + np.array([0, 4])
+    layer = torch.nn.Linear(2, 3)
+    layer.weight.data[:], layer.bias.data[:] = 1, 0
+    discount_damage(layer, ["referable", "cataract", "gradable"], clean, clean[:200], damaged)
+    assert layer.weight[0].tolist() == pytest.approx([1, 0], abs=0.06)
+    assert layer.weight[1:].tolist() == [[1, 1], [1, 1]]
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -224,9 +224,7 @@ def test_steady_goes_on_from_a_file_with_teachers_of_any_crop(tiny, tmp_path):
     field = trained(tiny("epochs=1"), tmp_path / "field").model
     disc = trained(tiny("epochs=1", recipe="disc"), tmp_path / "disc").model
     changes = (f"start={field}", f"teachers={json.dumps([str(field), str(disc)])}", "epochs=2")
-    with pytest.raises(UserError, match="labelled gradable or not"):
-        trained(tiny(*changes, recipe="steady"), tmp_path / "refused")
-    run = trained(tiny(*changes, "augment.damage_chance=0", recipe="steady"), tmp_path / "pupil")
+    run = trained(tiny(*changes, recipe="steady"), tmp_path / "pupil")
     before, after = (ModelFile.open(path).tensors("network.") for path in (field, run.model))
     changed = {name for name in before if not np.array_equal(before[name], after[name])}
     assert any("conv_stem" in name for name in changed)

@@ -15,7 +15,6 @@ from fundusdesk.models.card import (
     GRADABLE,
     Architecture,
     Card,
-    Familiarity,
     Figure,
     title_of,
 )
@@ -28,12 +27,14 @@ from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import save_bytes
 from fundusdesk.screening.encoders import choose_device, encoders_of
 from fundusdesk.screening.graph import export_outline, outline_path
-from fundusdesk.screening.screener import feature_distance
 from fundusdesk.workers import Device
+from fundusdesk_trainer.bundle.damage_lesson import damaged_features, discount_damage
 from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma
+from fundusdesk_trainer.bundle.familiarity import fit_familiarity
 from fundusdesk_trainer.bundle.refit import auroc_within_sources, refit_findings
 from fundusdesk_trainer.bundle.starts import Starts
 from fundusdesk_trainer.bundle.steadiness import steadiness
+from fundusdesk_trainer.bundle.succession import refer_alike
 from fundusdesk_trainer.data.dataset import Dataset, load_dataset
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.splits import SPLITS, make_splits
@@ -62,12 +63,11 @@ _FINISHING = (
     "Findings other than DR were refitted on the pool where its val split gained. Calibration and "
     "thresholds are from val, and the figures from test."
 )
-# False alarms add up over two eyes and referrals: 6% flags over 15% of val's healthy patients.
+# False alarms add up over two eyes and referrals: at most 15% of healthy patients may be flagged.
 _HEALTHY_CHECKED = 0.05
 _ROUNDING = 2e-4  # stored weights are float16, and an equal model must still get new thresholds
-_SAME_PROBABILITY = 0.01
+_DAMAGED_EVERY = 4
 _FUSION_SHARES = (0.5, 0.6, 0.7, 0.8)
-_UNUSUAL, _FOREIGN = 2.1, 2.3  # times the median distance on val
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,10 @@ def _single(
         stored = save_model(Path(scratch, card.name), card, network, {})
         on_train = yield from pool.features(stored, pool.train)
         on_val = yield from pool.features(stored, pool.val)
+        if card.name == DEFAULT_MODEL:
+            paths = [sample.path for sample in pool.train.samples[::_DAMAGED_EVERY]]
+            (encoder,) = encoders_of(stored)
+            damaged = yield from damaged_features(encoder, paths, choose_device(pool.device))
     before = _merit(_logits(network.head, on_val), pool.val)
     layer, method = network.head.output_layers()[0], [card.method]
     refitted = refit_findings(layer, pool.train, on_train, pool.val, on_val)
@@ -138,7 +142,12 @@ def _single(
     ):
         yield Notice(f"{card.name} gained from the disc teachers.")
         method.append(_TAUGHT)
-    extras, limits = _familiarity(on_train, on_val) if card.name == DEFAULT_MODEL else ({}, None)
+    extras: Tensors = {}
+    limits = None
+    if card.name == DEFAULT_MODEL:
+        discount_damage(layer, card.output_names, on_train, on_train[::_DAMAGED_EVERY], damaged)
+        # A damaged retina is still a retina, and may still show disease.
+        extras, limits = fit_familiarity(np.vstack([on_train, damaged]), on_val)
     changes = {"method": " ".join([*method, _FINISHING]), "familiarity": limits}
     return _Candidate(card.model_copy(update=changes), network, on_val, extras)
 
@@ -169,8 +178,7 @@ def _keep_if_better(
         if merit < (to_beat := _merit(theirs, val)) - _ROUNDING:
             yield Notice(f"Kept {path}: it scores {to_beat:.4f} on val, the new one {merit:.4f}.")
             return
-        gaps = probabilities_of(card, logits) - probabilities_of(current.card, theirs)
-        if np.abs(gaps[:, card.output_names.index("referable")]).max() < _SAME_PROBABILITY:
+        if refer_alike(_referable(card, logits), _referable(current.card, theirs)):
             refers_like = current.referral_digests
         else:
             yield Notice(f"Clinics' own thresholds for {card.name} will lapse.")
@@ -181,6 +189,10 @@ def _keep_if_better(
     figures = yield from _measured(save(card), pool.test, pool.device)
     save(card.model_copy(update={"figures": tuple(figures)}))
     yield Notice(f"Saved {path}: it scores {merit:.4f} on val.")
+
+
+def _referable(card: Card, logits: Floats) -> Floats:
+    return probabilities_of(card, logits)[:, card.output_names.index("referable")]
 
 
 def _fusion(name: str, members: list[ModelFile], share: float) -> tuple[Card, Network]:
@@ -232,16 +244,6 @@ def _merit(logits: Floats, dataset: Dataset) -> float:
         for name in ("referable", *FINDINGS)
     )
     return (referable + float(np.mean(findings))) / 2
-
-
-def _familiarity(train: Features, val: Features) -> tuple[Tensors, Familiarity]:
-    variances, directions = np.linalg.eigh(np.cov(train.T))
-    whitening = (directions / np.sqrt(variances + 1e-3 * variances.mean())).astype(np.float16)
-    mean = train.mean(axis=0)
-    distances = feature_distance(*(torch.tensor(a).float() for a in (val, mean, whitening)))
-    usual = float(distances.median())
-    limits = Familiarity(unusual=round(_UNUSUAL * usual, 3), foreign=round(_FOREIGN * usual, 3))
-    return {"familiarity.mean": mean, "familiarity.whitening": whitening}, limits
 
 
 def _described(card: Card, train: Dataset) -> Card:

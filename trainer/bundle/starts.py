@@ -39,6 +39,7 @@ _TEACHER_EPOCHS = {"den": 16, _CONVNEXT: 13, _DINO: 12}
 _DISC_TEACHERS = ("eff", _CONVNEXT, _DINO)
 _PUPIL_EPOCHS = 50
 _GLAUCOMA_WEIGHT = 2.0  # it has the most to learn
+_DAMAGE_CHANCE = 0.08
 _STEADIED = (
     "FundusDesk then trained all of EfficientNet-B0 under simulated cameras and damage, "
     "with models of the optic disc as its teachers for glaucoma."
@@ -102,6 +103,7 @@ class School:
         saved = save_model(self.runs / f"start{SUFFIX}", card, network, {})
         # Named by content, so that a run from another start is never taken for this one.
         start = saved.path.replace(self.runs / f"start {saved.digest}{SUFFIX}")
+        steady = RECIPES["steady"]
         pupil = yield from self._train(
             f"steady {card.name}",
             card.name,
@@ -109,7 +111,8 @@ class School:
             "steady",
             start=start,
             teachers=(start, *(teacher.path for teacher in disc_teachers)),
-            output_weights=RECIPES["steady"].output_weights | {"glaucoma": _GLAUCOMA_WEIGHT},
+            output_weights=steady.output_weights | {"glaucoma": _GLAUCOMA_WEIGHT},
+            augment=steady.augment.model_copy(update={"damage_chance": _DAMAGE_CHANCE}),
         )
         if pupil.card.output_names != card.output_names:
             raise UserError(f"The pool must have both kinds of each of {', '.join(_OUTPUTS)}.")

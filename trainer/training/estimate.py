@@ -8,6 +8,7 @@ from fundusdesk.models.network import Encoder
 from fundusdesk.screening.encoders import choose_device
 from fundusdesk.workers import core_count
 from fundusdesk_trainer.architectures import encoder_names
+from fundusdesk_trainer.training.depthwise import quicken_depthwise
 from fundusdesk_trainer.training.learner import mixed_precision
 from fundusdesk_trainer.training.recipes import Recipe
 
@@ -25,6 +26,8 @@ def estimate_seconds(arch: str, recipe: Recipe, photographs: int) -> float:
     each = 0.0
     for name in encoder_names(arch):
         encoder = Encoder(name, recipe.size).to(device).train(learning)
+        if on_cpu:
+            quicken_depthwise(encoder)
         for _ in range(2):  # the first pass only warms up
             started = time.perf_counter()
             with (

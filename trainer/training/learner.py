@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from fundusdesk.errors import UserError
-from fundusdesk.models.card import Card
+from fundusdesk.models.card import GRADABLE, Card
 from fundusdesk.models.network import Network
 from fundusdesk_trainer.training.augment import augment
 from fundusdesk_trainer.training.depthwise import quicken_depthwise
@@ -32,7 +32,10 @@ class Learner:
     ) -> None:
         self._recipe = recipe
         self._team = team
-        self.objective = objective
+        self._objective = objective
+        self._augmentation = recipe.augment
+        if GRADABLE not in card.output_names:
+            self._augmentation = recipe.augment.model_copy(update={"damage_chance": 0})
         self.piece = recipe.batch_size
         """How much of a batch fits in memory at once. Gradients add up over the pieces."""
         self.module: nn.Module = network.head if recipe.cached_features else network
@@ -135,7 +138,7 @@ class Learner:
             )
             shown = None
             if not self._recipe.cached_features:
-                shown = augment(given, self._recipe.augment)
+                shown = augment(given, self._augmentation)
                 given = shown.images.contiguous(memory_format=torch.channels_last)
             held: AbstractContextManager[object] = nullcontext()
             if isinstance(module, DistributedDataParallel) and piece is not pieces[-1]:
@@ -145,7 +148,7 @@ class Learner:
                     self._team.device.type, self._precision, self._precision is not None
                 ):
                     loss = (
-                        self.objective(module(given).float(), wanted, shown)
+                        self._objective(module(given).float(), wanted, shown)
                         * len(piece)
                         / len(inputs)
                     )

@@ -27,8 +27,6 @@ class Objective:
         )
         self._side = torch.tensor([name == RIGHT_EYE for name in names], device=device)
         self._quality = torch.tensor([name == GRADABLE for name in names], device=device)
-        if recipe.augment.damage_chance and GRADABLE not in names:
-            raise UserError("augment.damage_chance needs photographs labelled gradable or not.")
         self._teachers = []
         for teacher in teachers:
             theirs = teacher.card.output_names

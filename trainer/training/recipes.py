@@ -42,8 +42,9 @@ class Augmentation(_Settings):
     low_resolution_chance: float = Field(0, ge=0, le=1)
     narrow_chance: float = Field(0, ge=0, le=1)
     """Of a field of 30 to 40 degrees."""
-    damage_chance: float = Field(0, ge=0, le=0.5)
-    """Of being spoiled past grading. Such a picture teaches `gradable` and nothing else."""
+    damage_chance: float = Field(0, ge=0, le=1)
+    """Of being spoiled past grading, to teach `gradable`. The other outputs then need
+    `bundle.damage_lesson`."""
 
 
 class Recipe(_Settings):
@@ -256,7 +257,7 @@ RECIPES["steady"] = RECIPES["recommended"].changed(
         *("augment.brightness=0.4", "augment.colour=0.2", "augment.tint=0.2"),
         *("augment.shading=0.5", "augment.haze=0.45", "augment.sharpness=1", "augment.noise=0.012"),
         *("augment.low_resolution_chance=0.1", "augment.narrow_chance=0.12"),
-        *("augment.auto_exposure=true", "augment.damage_chance=0.08"),
+        "augment.auto_exposure=true",
     ]
 )
 
