@@ -20,6 +20,9 @@ def why_not_fundus_by_pixels(pixels: Measures | None) -> str:
     burnt_out = pixels.glare > 0.5 and pixels.roundness >= _FIELD_STOP
     if pixels.colour <= min(3, pixels.brightness * 0.08) and not burnt_out:
         return "A picture without colour, such as an OCT scan, a red-free photograph or a page."
+    means = (pixels.red, pixels.green, pixels.blue)
+    if pixels.roundness < _FIELD_STOP and min(means) > 0.99 * max(means):
+        return "Not a photograph of the retina."  # the features take a grey speckle for haze
     if pixels.red < 0.4 * pixels.green:
         return "A red-free or false-colour picture. Only colour photographs can be screened."
     if pixels.clutter > 0.05:
