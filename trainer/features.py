@@ -6,11 +6,15 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from fundusdesk.imaging.reading import read_bytes
+from fundusdesk.models.head import Head
+from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.probabilities import Floats
 from fundusdesk.progress import Progress
-from fundusdesk.screening.encoders import EncoderSource, open_runner
+from fundusdesk.screening.encoders import EncoderSource, encoders_of, open_runner
 from fundusdesk.screening.preprocess import field_for, model_input
 from fundusdesk.workers import worker_count
 from fundusdesk_trainer.cache import cached_map
@@ -29,6 +33,19 @@ def pooled_features(
         step = "Reading photographs" + (f", encoder {number}" if len(encoders) > 1 else "")
         columns.append((yield from _features_of(encoder, files, device, step)))
     return np.concatenate(columns, axis=1)
+
+
+def model_logits(
+    model: ModelFile, files: Sequence[tuple[str, Path]], device: str
+) -> Generator[Progress, None, Floats]:
+    """Uncalibrated."""
+    features = yield from pooled_features(encoders_of(model), files, device)
+    return head_logits(model.head(), features)
+
+
+def head_logits(head: Head, features: Features) -> Floats:
+    with torch.inference_mode():
+        return np.asarray(head(torch.tensor(features)))
 
 
 def _features_of(

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 
 from fundusdesk.models.card import (
     FINDINGS,
@@ -19,7 +18,6 @@ from fundusdesk.models.card import (
     title_of,
 )
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, SUFFIX
-from fundusdesk.models.head import Head
 from fundusdesk.models.model_file import ModelFile, Tensors, save_model
 from fundusdesk.models.network import Network
 from fundusdesk.models.probabilities import Floats, calibrated_logits, probabilities_of
@@ -42,7 +40,7 @@ from fundusdesk_trainer.data.tasks import Task, has_published_label
 from fundusdesk_trainer.evaluation.evaluate import evaluate_model
 from fundusdesk_trainer.evaluation.metrics import as_figure, card_figures
 from fundusdesk_trainer.evaluation.statistics import proportion
-from fundusdesk_trainer.features import Features, pooled_features
+from fundusdesk_trainer.features import Features, head_logits, model_logits, pooled_features
 from fundusdesk_trainer.training.calibration import calibrate
 from fundusdesk_trainer.training.lineage import Lineage
 
@@ -81,7 +79,7 @@ class _Pool:
         return pooled_features(encoders_of(model), part.files, choose_device(self.device))
 
     def logits(self, model: ModelFile, part: Dataset) -> Generator[Progress, None, Floats]:
-        return _logits(model.head(), (yield from self.features(model, part)))
+        return model_logits(model, part.files, choose_device(self.device))
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ class _Candidate:
 
     @property
     def val_logits(self) -> Floats:
-        return _logits(self.network.head, self.on_val)
+        return head_logits(self.network.head, self.on_val)
 
 
 def build_bundle(
@@ -133,7 +131,7 @@ def _single(
             paths = [sample.path for sample in pool.train.samples[::_DAMAGED_EVERY]]
             (encoder,) = encoders_of(stored)
             damaged = yield from damaged_features(encoder, paths, choose_device(pool.device))
-    before = _merit(_logits(network.head, on_val), pool.val)
+    before = _merit(head_logits(network.head, on_val), pool.val)
     layer, method = network.head.output_layers()[0], [card.method]
     refitted = refit_findings(layer, pool.train, on_train, pool.val, on_val)
     yield Notice(f"{card.name} starts at {before:.4f} on val. Refitted: {', '.join(refitted)}.")
@@ -229,11 +227,6 @@ def _measured(
         paths = [sample.path for sample in test.samples[::3]]
         figures += yield from steadiness(model, paths, device, "a third of test")
     return figures
-
-
-def _logits(head: Head, features: Features) -> Floats:
-    with torch.inference_mode():
-        return np.asarray(head(torch.tensor(features)))
 
 
 def _merit(logits: Floats, dataset: Dataset) -> float:

@@ -3,16 +3,14 @@
 from collections.abc import Generator, Sequence
 
 import numpy as np
-import torch
 
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import Floats, calibrated_logits
 from fundusdesk.progress import Progress
-from fundusdesk.screening.encoders import encoders_of
 from fundusdesk_trainer.data.dataset import Dataset
-from fundusdesk_trainer.features import pooled_features
+from fundusdesk_trainer.features import model_logits
 
 
 def opinions_of(
@@ -27,9 +25,7 @@ def opinions_of(
         card = teacher.card
         if card.activation != pupil.activation or not set(card.output_names) & set(names):
             raise UserError(f"The teacher {card.name} has none of its pupil's outputs.")
-        features = yield from pooled_features(encoders_of(teacher), dataset.files, device)
-        with torch.inference_mode():
-            logits = calibrated_logits(card, np.asarray(teacher.head()(torch.tensor(features))))
+        logits = calibrated_logits(card, (yield from model_logits(teacher, dataset.files, device)))
         for name, values in zip(card.output_names, logits.T, strict=True):
             if name in names:
                 opinion[:, names.index(name)] = values
