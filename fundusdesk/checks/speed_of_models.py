@@ -13,7 +13,7 @@ import torch
 from fundusdesk.checks import stock
 from fundusdesk.checks.bench import FORMS, Bench, Row, ratio_row, run_command
 from fundusdesk.models.card import GRADABLE
-from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
+from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
 from fundusdesk.models.probabilities import probabilities_of
 from fundusdesk.screening.encoders import choose_device
 from fundusdesk.screening.preprocess import field_for
@@ -94,7 +94,8 @@ def agreement(bench: Bench) -> Iterator[Row]:
                     gaps = (
                         abs(p - plain[name])
                         for name, p in screener.screen(field).probabilities.items()
-                        if name != GRADABLE  # the default model has its say in that
+                        # Another model shows the lower of its own and the default one's.
+                        if name != GRADABLE or model.card.name == DEFAULT_MODEL
                     )
                     worst = max(worst, max(gaps, default=0))
         yield Row(
