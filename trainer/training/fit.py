@@ -81,10 +81,11 @@ def fit(
     teachers = [find_model(str(teacher)) for teacher in recipe.teachers]
     targets = dataset.labels.targets[:, None]
     if teachers and recipe.teachers_see == "original":
-        opinions = yield from team.one_first(
-            opinions_of(teachers, start.card, dataset, team.device.type)
+        taught, opinions = splits == "train", np.full_like(targets, np.nan)
+        opinions[taught, 0] = yield from team.one_first(
+            opinions_of(teachers, start.card, dataset.select(taught), team.device.type)
         )
-        targets, teachers = np.hstack([targets, opinions[:, None]]), []
+        targets, teachers = np.hstack([targets, opinions]), []
     objective = Objective(start.card, recipe, teachers, team.device)
     learner = Learner(start.card, start.network, recipe, objective, team)
     loop = Loop(start.card, learner, recipe, team, dataset, splits, inputs, targets, settings.seed)
