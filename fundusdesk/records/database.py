@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -157,7 +158,8 @@ class Database:
         )
         connection.row_factory = sqlite3.Row
         try:
-            for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
+            _enter_wal_mode(connection)
+            for pragma in ("foreign_keys = ON", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:
             connection.close()
@@ -175,6 +177,19 @@ class Database:
             if code in _TROUBLES:
                 raise UserError(f"{_TROUBLES[code]}. What was saved before is safe.") from error
             raise
+
+
+def _enter_wal_mode(connection: sqlite3.Connection) -> None:
+    """On a new file SQLite does not wait for this lock, as it does for others."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
 
 
 def _damage_mark(path: Path) -> Path:

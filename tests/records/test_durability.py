@@ -5,6 +5,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -18,7 +19,7 @@ from fundusdesk.records import backups, database, edits
 from fundusdesk.records.database import DamagedStoreError
 from fundusdesk.records.entries import Review
 from fundusdesk.records.settings import UserSettings
-from fundusdesk.records.store import STORE_FILE
+from fundusdesk.records.store import STORE_FILE, Store
 
 # Files photographs and grades them for ever, and prints each grade once it is saved.
 GRADER = """
@@ -57,6 +58,20 @@ def test_two_instances_killed_at_random_lose_no_saved_grade(tmp_path):
             assert store.database.rows("PRAGMA integrity_check")[0][0] == "ok"
             assert {p.id: p.review.grade for p in store.photographs(list(saved))} == saved
     assert len(saved) >= 8
+
+
+def test_a_new_store_waits_for_another_instance_that_is_making_it(tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / STORE_FILE, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as hurried:
+            hurried.setattr(database, "_BUSY_SECONDS", 0.05)
+            with pytest.raises(UserError, match="Another FundusDesk"):
+                Store(tmp_path)
+        finishing = threading.Timer(0.2, other.rollback)
+        finishing.start()
+        with Store(tmp_path) as store:
+            assert store.database.rows("PRAGMA journal_mode")[0][0] == "wal"
+        finishing.join()
 
 
 def test_screening_that_is_killed_keeps_what_it_had_and_finishes_next_time(classes):
