@@ -1,5 +1,6 @@
 """`fundusdesk screen` and `fundusdesk watch`."""
 
+import signal
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
@@ -117,6 +118,7 @@ def watch(
     if not folder.is_dir():
         raise UserError(f"There is no folder {folder}.")
     _check_targets([out, patients], [])
+    _take_any_stop_as_ctrl_c()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         store, intake, screener = _open(stack, model, device, naming, keep)
         stack.callback(_export, store, intake, out, patients)
@@ -139,6 +141,14 @@ def watch(
                     if str(error) != trouble:
                         complain(trouble := str(error))
                 due = time.monotonic() + max(_EXPORT_SECONDS, 5 * (time.monotonic() - started))
+
+
+def _take_any_stop_as_ctrl_c() -> None:
+    """So that the last rows are saved at a shutdown, or when the terminal is closed."""
+    for stop in signal.Signals:
+        # `nohup` has asked for SIGHUP to be ignored, and Windows has none.
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) is signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
 
 
 def _check_targets(tables: list[Path | None], folders: list[Path | None]) -> None:

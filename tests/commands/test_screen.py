@@ -213,7 +213,16 @@ main()
     assert len(list((tmp_path / "r").glob("007_*.pdf"))) == 1
 
 
-def test_watch_announces_a_retake_and_saves_on_ctrl_c(tmp_path, healthy):
+@pytest.fixture(params=["SIGINT", "SIGTERM", "SIGHUP"])
+def stop(request):
+    """A signal that a child process hears, even if the tests run under `nohup` or `&`."""
+    number = getattr(signal, request.param)
+    before = signal.signal(number, signal.default_int_handler)
+    yield number
+    signal.signal(number, before)
+
+
+def test_watch_announces_a_retake_and_saves_when_stopped(tmp_path, healthy, stop):
     (tmp_path / "in").mkdir()
     command = [
         sys.executable,
@@ -229,7 +238,7 @@ def test_watch_announces_a_retake_and_saves_on_ctrl_c(tmp_path, healthy):
         assert process.stdout.readline().startswith("Watching")
         write(tmp_path / "in" / "1_left.jpg", healthy // 12)
         line = process.stdout.readline()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
     assert line.startswith("RETAKE 1_left.jpg: ungradable")
     assert (process.returncode, len(read_csv(tmp_path / "o.csv"))) == (0, 1)
 
