@@ -145,10 +145,16 @@ def watch(
 
 def _take_any_stop_as_ctrl_c() -> None:
     """So that the last rows are saved at a shutdown, or when the terminal is closed."""
-    for stop in signal.Signals:
-        # `nohup` has asked for SIGHUP to be ignored, and Windows has none.
-        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) is signal.SIG_DFL:
-            signal.signal(stop, signal.default_int_handler)
+    stops = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]
+
+    def interrupt_once(*_: object) -> None:
+        for stop in stops:  # a closing terminal hangs up twice, which would cut the save short
+            signal.signal(stop, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for stop in stops:
+        if signal.getsignal(stop) is signal.SIG_DFL:  # not under `nohup`
+            signal.signal(stop, interrupt_once)
 
 
 def _check_targets(tables: list[Path | None], folders: list[Path | None]) -> None:

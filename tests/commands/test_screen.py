@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pydicom
@@ -239,6 +240,9 @@ def test_watch_announces_a_retake_and_saves_when_stopped(tmp_path, healthy, stop
         write(tmp_path / "in" / "1_left.jpg", healthy // 12)
         line = process.stdout.readline()
         process.send_signal(stop)
+        while stop is signal.SIGHUP and process.poll() is None:  # terminals send more than one
+            process.send_signal(stop)
+            time.sleep(0.001)
     assert line.startswith("RETAKE 1_left.jpg: ungradable")
     assert (process.returncode, len(read_csv(tmp_path / "o.csv"))) == (0, 1)
 
