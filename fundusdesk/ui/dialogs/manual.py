@@ -1,9 +1,10 @@
 """The manual, offline."""
 
+import re
 from pathlib import Path
 
 import fundusdesk_docs
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QSignalBlocker, QUrl
 from PySide6.QtWidgets import QListWidget, QTextBrowser, QWidget
 
 from fundusdesk import __version__
@@ -28,7 +29,20 @@ class ManualDialog(Dialog):
         self.contents.currentRowChanged.connect(
             lambda n: self.text.setSource(QUrl.fromLocalFile(self._pages[n]))
         )
+        self.text.sourceChanged.connect(self._follow)
         self.contents.setCurrentRow(0)
         self.lay_out(
             row(self.contents, self.text), beside=Label(f"FundusDesk {__version__}", "muted")
         )
+
+    def _follow(self, link: QUrl) -> None:
+        if link.fileName():
+            with QSignalBlocker(self.contents):
+                self.contents.setCurrentRow(self._pages.index(DOCS / link.fileName()))
+        # Qt gives Markdown's headings no anchors.
+        document = self.text.document()
+        for block in map(document.findBlockByNumber, range(document.blockCount())):
+            anchor = re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-")
+            if block.blockFormat().headingLevel() and anchor == link.fragment():
+                top = document.documentLayout().blockBoundingRect(block).top()
+                self.text.verticalScrollBar().setValue(round(top))
