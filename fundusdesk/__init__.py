@@ -1,6 +1,6 @@
 """FundusDesk screens fundus photographs for diabetic retinopathy and other eye disease."""
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 NOTICE = (
     "A screening aid for research use, not a certified medical device. "
