@@ -154,7 +154,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path or "", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self.path or "", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.row_factory = sqlite3.Row
         try:
