@@ -2,10 +2,6 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import TypeVar
-
-Event = TypeVar("Event")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +25,7 @@ class Notice:
         return self.text
 
 
-def finish(
+def finish[Event, Result](
     work: Generator[Event, None, Result], on_event: Callable[[Event], object] | None = None
 ) -> Result:
     """Run `work` to its end, and return what it returns."""

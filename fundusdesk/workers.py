@@ -5,11 +5,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Literal, TypeVar
+from typing import Literal
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def own_command() -> list[str]:
@@ -29,7 +27,7 @@ def worker_count(device: str) -> int:
     return min(core_count(), 16) * (1 if device == "cpu" else 2)
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Generator[Result, None, None]:
     """Like `map`, a few items ahead of its reader. Closing the generator drops the rest."""

@@ -4,10 +4,10 @@ import threading
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks import specimens
 from fundusdesk.models.catalogue import find_model
-from fundusdesk.records.settings import UserSettings
-from fundusdesk.screening.screener import Screener
+from fundusdesk.storage.settings import UserSettings
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["HF_HUB_OFFLINE"] = "1"

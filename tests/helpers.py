@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from fundusdesk.analysis.batch import Screened
+from fundusdesk.analysis.outcome import Judge, Outcome
+from fundusdesk.analysis.preprocess import field_for
+from fundusdesk.analysis.verdict import Rules, decide
 from fundusdesk.imaging.files import ImageFile
 from fundusdesk.imaging.identity import content_id
-from fundusdesk.imaging.picture import Tags
+from fundusdesk.imaging.tags import Tags
+from fundusdesk.intake.importing import Intake
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import find_model
-from fundusdesk.records.intake import Intake
-from fundusdesk.records.listing import Query, list_ids
-from fundusdesk.records.naming import NamingRule
-from fundusdesk.screening.batch import Screened
-from fundusdesk.screening.outcome import Judge, Outcome
-from fundusdesk.screening.preprocess import field_for
-from fundusdesk.screening.verdict import Rules, decide
+from fundusdesk.storage.listing import Query, list_ids
 
 RULES = Rules.of(find_model("eff").card)
 JUDGE = Judge("eff", "0" * 16, RULES)

@@ -12,7 +12,7 @@ from fundusdesk.errors import UserError, explain
 from fundusdesk.models.card import Preprocessing
 from fundusdesk.models.model_file import Tensors
 from fundusdesk.models.network import Encoder
-from fundusdesk.screening.encoders import EncoderSource
+from fundusdesk.models.runners.encoders import EncoderSource
 
 ENCODERS = {
     "res": "resnet50.a1_in1k",

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from fundusdesk.analysis.preprocess import field_for, model_input
 from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.models.head import Head
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import Floats
+from fundusdesk.models.runners.encoders import EncoderSource, encoders_of, open_runner
 from fundusdesk.progress import Progress
-from fundusdesk.screening.encoders import EncoderSource, encoders_of, open_runner
-from fundusdesk.screening.preprocess import field_for, model_input
 from fundusdesk.workers import worker_count
 from fundusdesk_trainer.cache import cached_map
 

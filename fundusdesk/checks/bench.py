@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from fundusdesk.analysis.preprocess import FIELD_SIZE
 from fundusdesk.checks import specimens
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.files import list_images
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.imaging.reading import decode, encode_jpeg, resize
-from fundusdesk.screening.preprocess import FIELD_SIZE
 from fundusdesk.workers import own_command
 
 _ORIGINALS = 16

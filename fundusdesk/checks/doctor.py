@@ -9,21 +9,21 @@ from pathlib import Path
 from PIL import Image
 
 from fundusdesk import __version__
+from fundusdesk.analysis.screener import Screener
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.checks import specimens
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.folders import SAMPLE, cache_folder, data_folder, log_folder
 from fundusdesk.imaging.files import list_images
 from fundusdesk.imaging.reading import encode_jpeg
+from fundusdesk.intake.importing import Intake
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
+from fundusdesk.models.runners.encoders import choose_device, encoders_of, unused_gpu_hint
 from fundusdesk.progress import finish
-from fundusdesk.records.entries import Photograph
-from fundusdesk.records.exports import export_photographs
-from fundusdesk.records.intake import Intake
-from fundusdesk.records.naming import NamingRule
-from fundusdesk.records.settings import Clinic
-from fundusdesk.records.store import Store
-from fundusdesk.screening.encoders import choose_device, encoders_of, unused_gpu_hint
-from fundusdesk.screening.screener import Screener
-from fundusdesk.screening.verdict import Result
+from fundusdesk.reports.exports import export_photographs
+from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.store import Store
 from fundusdesk.workers import core_count
 
 _LIBRARIES = ("torch", "torchvision", "timm", "onnxruntime", "PySide6", "PIL", "cv2", "pydicom")
@@ -64,7 +64,7 @@ def _diseased(folder: Path) -> Path:
 
 
 def _screening(folder: Path) -> None:
-    from fundusdesk.screening.graph import export_outline
+    from fundusdesk.models.runners.graph import export_outline
 
     for model in BUNDLED_MODELS:
         with Store(None) as store:
@@ -82,7 +82,7 @@ def _screening(folder: Path) -> None:
 
 
 def _heat_maps(folder: Path) -> None:
-    from fundusdesk.screening.explain import explain_with
+    from fundusdesk.analysis.explain import explain_with
 
     with Store(None) as store:
         healthy, diseased = (

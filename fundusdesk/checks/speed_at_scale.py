@@ -7,17 +7,17 @@ from contextlib import suppress
 
 import psutil
 
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks.bench import Bench, Row
 from fundusdesk.imaging.files import list_images
+from fundusdesk.intake.importing import Intake
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model
 from fundusdesk.progress import finish
-from fundusdesk.records.exports import export_exams, export_photographs
-from fundusdesk.records.intake import Intake
-from fundusdesk.records.listing import Query, list_ids
-from fundusdesk.records.naming import NamingRule
-from fundusdesk.records.settings import Clinic
-from fundusdesk.records.store import Store
-from fundusdesk.screening.screener import Screener
+from fundusdesk.reports.exports import export_exams, export_photographs
+from fundusdesk.storage.listing import Query, list_ids
+from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.application import start_application
 from fundusdesk.ui.reports.saving import save_reports
 from fundusdesk.workers import own_command

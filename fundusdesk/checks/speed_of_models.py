@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fundusdesk.analysis.preprocess import field_for
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks import stock
 from fundusdesk.checks.bench import FORMS, Bench, Row, ratio_row, run_command
 from fundusdesk.models.card import GRADABLE
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
 from fundusdesk.models.probabilities import probabilities_of
-from fundusdesk.screening.encoders import choose_device
-from fundusdesk.screening.preprocess import field_for
-from fundusdesk.screening.screener import Screener
+from fundusdesk.models.runners.encoders import choose_device
 from fundusdesk_trainer.evaluation.cost import batch_runner
 from fundusdesk_trainer.training.run_folder import RunFolder
 

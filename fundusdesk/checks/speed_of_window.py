@@ -176,7 +176,7 @@ def _has_passed(moment: float) -> bool:
 
 def _grow_archive() -> None:
     """Copy the rows that the last measurement left, each as another photograph of another exam."""
-    from fundusdesk.records.settings import UserSettings
+    from fundusdesk.storage.settings import UserSettings
 
     with UserSettings().open_store() as store, store.database.writing() as connection:
         connection.executescript(f"""

@@ -23,9 +23,9 @@ from fundusdesk.saving import require_writable
 from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
-    from fundusdesk.records.intake import Intake
-    from fundusdesk.records.store import Store
-    from fundusdesk.screening.screener import Screener
+    from fundusdesk.analysis.screener import Screener
+    from fundusdesk.intake.importing import Intake
+    from fundusdesk.storage.store import Store
 
 Model = Annotated[str, typer.Option(help="A name from `fundusdesk models`, or a model file.")]
 Patients = Annotated[Path | None, typer.Option(help="Write a row for each exam (.csv or .xlsx).")]
@@ -58,9 +58,9 @@ def screen(
     device: DeviceOption = "auto",
 ) -> int:
     """Screen photographs without a window."""
+    from fundusdesk.analysis.verdict import Result, tally_text
     from fundusdesk.imaging.files import list_images
-    from fundusdesk.screening.overlays import OverlayFolder
-    from fundusdesk.screening.verdict import Result, tally_text
+    from fundusdesk.reports.overlays import OverlayFolder
 
     require_existing(paths)
     if not (out or patients or reports or overlays or keep):
@@ -113,7 +113,7 @@ def watch(
     device: DeviceOption = "auto",
 ) -> None:
     """Screen each photograph as it arrives in a folder, until Ctrl+C."""
-    from fundusdesk.records.watching import watch_folder
+    from fundusdesk.intake.watching import watch_folder
 
     if not folder.is_dir():
         raise UserError(f"There is no folder {folder}.")
@@ -175,19 +175,19 @@ def _check_targets(tables: list[Path | None], folders: list[Path | None]) -> Non
 def _open(
     stack: ExitStack, model: str, device: Device, naming: str, keep: bool
 ) -> tuple["Store", "Intake", "Screener"]:
+    from fundusdesk.intake.importing import Intake
+    from fundusdesk.intake.naming import NamingRule
     from fundusdesk.models.catalogue import find_model
-    from fundusdesk.records.backups import back_up_daily
-    from fundusdesk.records.intake import Intake
-    from fundusdesk.records.naming import NamingRule
-    from fundusdesk.records.settings import Clinic, UserSettings
-    from fundusdesk.records.store import Store
+    from fundusdesk.storage.backups import back_up_daily
+    from fundusdesk.storage.settings import Clinic, UserSettings
+    from fundusdesk.storage.store import Store
 
     rule, chosen = NamingRule.parse(naming), find_model(model)
     settings = UserSettings.load() if keep else None
     store = stack.enter_context(settings.open_store() if settings else Store(None))
     if keep:
         back_up_daily(store)
-    from fundusdesk.screening.screener import Screener
+    from fundusdesk.analysis.screener import Screener
 
     threshold = Clinic.load(store).referral_threshold(chosen)
     screener = stack.enter_context(Screener(chosen, device, complain, threshold))
@@ -202,8 +202,8 @@ def _export(
     anonymous: bool = False,
 ) -> tuple[list[int], int]:
     """Returns the import's exams, and how many of its photographs are in none."""
-    from fundusdesk.records.exports import export_exams, export_photographs
-    from fundusdesk.records.listing import Query, count_unassigned, list_ids
+    from fundusdesk.reports.exports import export_exams, export_photographs
+    from fundusdesk.storage.listing import Query, count_unassigned, list_ids
 
     photographs = Query(imports=(intake.import_id,))
     exams = list_ids(store, Query("exams", imports=photographs.imports))
@@ -217,7 +217,7 @@ def _export(
 def _save_reports(
     store: "Store", exams: list[int], folder: Path, anonymous: bool, dicom: bool
 ) -> None:
-    from fundusdesk.records.settings import Clinic, clinic_on_this_pc
+    from fundusdesk.storage.settings import Clinic, clinic_on_this_pc
     from fundusdesk.ui.application import start_without_window
     from fundusdesk.ui.reports.saving import save_reports
 

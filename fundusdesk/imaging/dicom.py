@@ -1,10 +1,7 @@
 """Decode DICOM photographs, and read whose they are."""
 
 import io
-import warnings
-from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
 import cv2
 import numpy as np
@@ -13,10 +10,10 @@ from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
+from fundusdesk.imaging.dicom_tags import tags_of
 from fundusdesk.imaging.picture import (
     Picture,
     Pixels,
-    Tags,
     UnreadableError,
     refuse_oversize,
     to_eight_bits,
@@ -32,15 +29,10 @@ _PHOTOGRAPHS = {
 }
 _NO_PICTURE = np.zeros((1, 1, 3), np.uint8)
 
-# Cameras bend the standard's rules for text, and pydicom's warnings quote patients' names.
-pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
-pydicom.config.logger.disabled = True
-warnings.filterwarnings("ignore", module="pydicom")
-
 
 def decode_dicom(content: bytes, at_least: int | None) -> Picture:
     dataset = pydicom.dcmread(io.BytesIO(content))
-    tags = _tags(dataset)
+    tags = tags_of(dataset)
     kind = dataset.get("SOPClassUID") or dataset.file_meta.MediaStorageSOPClassUID
     if dataset.get("Modality") == "OPT" or kind == uid.OphthalmicTomographyImageStorage:
         return Picture(_NO_PICTURE, tags=tags, not_fundus="An OCT scan, not a fundus photograph.")
@@ -89,28 +81,3 @@ def _pixels(dataset: pydicom.Dataset) -> Pixels:
         samples = apply_color_lut(samples, dataset)
     pixels = to_eight_bits(np.ascontiguousarray(samples))
     return np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels
-
-
-def _tags(dataset: pydicom.Dataset) -> Tags:
-    def text(*keywords: str) -> str:
-        values = (str(dataset.get(keyword) or "").strip() for keyword in keywords)
-        return next(filter(None, values), "")
-
-    def day(*keywords: str) -> str:
-        with suppress(ValueError):
-            return datetime.strptime(text(*keywords)[:8], "%Y%m%d").date().isoformat()
-        return ""
-
-    groups = [group.strip("^ ") for group in text("PatientName").split("=")]
-    family, _, given = next(filter(None, groups), "").partition("^")
-    eye = text("ImageLaterality", "Laterality")
-    return Tags(
-        patient=text("PatientID"),
-        name=", ".join(filter(None, [family, given.replace("^", " ").strip()])),
-        birth_date=day("PatientBirthDate"),
-        eye=eye if eye in ("R", "L") else "",
-        taken=day("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "StudyDate"),
-        study_uid=text("StudyInstanceUID"),
-        issuer=text("IssuerOfPatientID"),
-        dicom=True,
-    )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fundusdesk.errors import UserError
+from fundusdesk.imaging.tags import Tags
 
 Pixels = NDArray[np.uint8]
 """Height x width x RGB."""
@@ -16,20 +17,6 @@ MAX_MEGAPIXELS = 150
 
 class UnreadableError(UserError):
     """The file is damaged, cut short, too large or no image."""
-
-
-@dataclass(frozen=True, slots=True)
-class Tags:
-    """What a file says of itself. Blank means unknown; dates are ISO."""
-
-    patient: str = ""
-    name: str = ""
-    birth_date: str = ""
-    eye: str = ""
-    taken: str = ""
-    study_uid: str = ""
-    issuer: str = ""
-    dicom: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,11 +13,11 @@ from fundusdesk.imaging.files import is_dicom
 from fundusdesk.imaging.picture import (
     Picture,
     Pixels,
-    Tags,
     UnreadableError,
     refuse_oversize,
     to_eight_bits,
 )
+from fundusdesk.imaging.tags import Tags
 
 OVERLAY_MARK = b"FundusDesk overlay"
 MAX_FILE_BYTES = 1_250_000_000  # 150 megapixels of 16-bit RGBA

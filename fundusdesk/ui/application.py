@@ -16,10 +16,10 @@ from PySide6.QtWidgets import QApplication, QWidget
 from fundusdesk.errors import UserError, explain
 from fundusdesk.folders import ICON
 from fundusdesk.logs import log_file
-from fundusdesk.records.backups import set_aside
-from fundusdesk.records.database import DamagedStoreError
-from fundusdesk.records.settings import UserSettings
-from fundusdesk.records.store import Store
+from fundusdesk.storage.backups import set_aside
+from fundusdesk.storage.database import DamagedStoreError
+from fundusdesk.storage.settings import UserSettings
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.window import MainWindow

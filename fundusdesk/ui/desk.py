@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from PySide6.QtCore import QObject, Signal
 
 from fundusdesk.errors import UserError
-from fundusdesk.records.settings import UserSettings
-from fundusdesk.records.store import Store
+from fundusdesk.storage.settings import UserSettings
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.background.jobs import Jobs
 from fundusdesk.ui.background.screening_work import Context
 from fundusdesk.ui.widgets.status import Offer

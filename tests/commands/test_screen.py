@@ -9,11 +9,11 @@ import pydicom
 import pytest
 from helpers import all_photographs, encoded, read_csv, write
 
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks.specimens import as_dicom
 from fundusdesk.cli import run
 from fundusdesk.logs import log_file
-from fundusdesk.records.settings import UserSettings
-from fundusdesk.screening.screener import Screener
+from fundusdesk.storage.settings import UserSettings
 
 COLUMNS = (
     "file,patient,eye,result,reason,p_dr,p_referable,dr_grade,p_glaucoma,p_cataract,p_amd,"

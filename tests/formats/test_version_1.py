@@ -8,11 +8,11 @@ import pytest
 import torch
 from helpers import all_exams
 
+from fundusdesk.clinic.photographs import Person
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.model_file import ModelFile
-from fundusdesk.records.entries import Person
-from fundusdesk.records.settings import Clinic, UserSettings
-from fundusdesk.records.store import STORE_FILE, Store
+from fundusdesk.storage.settings import Clinic, UserSettings
+from fundusdesk.storage.store import STORE_FILE, Store
 from fundusdesk_trainer.training.settings import RunSettings
 
 FILES = Path(__file__).with_name("version_1")

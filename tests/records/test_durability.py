@@ -13,20 +13,22 @@ from pathlib import Path
 import pytest
 from helpers import all_exams, all_photographs, file_away, outcome
 
+from fundusdesk.clinic.photographs import Review
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.picture import Tags
-from fundusdesk.records import backups, database, edits
-from fundusdesk.records.database import DamagedStoreError
-from fundusdesk.records.entries import Review
-from fundusdesk.records.settings import UserSettings
-from fundusdesk.records.store import STORE_FILE, Store
+from fundusdesk.imaging.tags import Tags
+from fundusdesk.storage import backups, database, edits
+from fundusdesk.storage.database import DamagedStoreError
+from fundusdesk.storage.settings import UserSettings
+from fundusdesk.storage.store import STORE_FILE, Store
 
 # Files photographs and grades them for ever, and prints each grade once it is saved.
 GRADER = """
 import itertools, sys
 from pathlib import Path
 from helpers import file_away, outcome
-from fundusdesk.records import edits, entries, settings
+from fundusdesk.storage import edits
+from fundusdesk.clinic import photographs as entries
+from fundusdesk.storage import settings
 
 store = settings.UserSettings().open_store()
 for number in itertools.count():

@@ -5,8 +5,8 @@ from helpers import outcome
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fundusdesk.records.entries import Person, Photograph, Review
-from fundusdesk.records.exams import Exam
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.photographs import Person, Photograph, Review
 
 OUTCOMES = {
     "routine": outcome(),

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
+from fundusdesk.clinic.photographs import Review
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.picture import Tags
-from fundusdesk.records import edits
-from fundusdesk.records.entries import Review
-from fundusdesk.records.exports import export_exams, export_photographs
-from fundusdesk.records.summary import graded_eyes, summarise
-from fundusdesk.records.tables import write_table
+from fundusdesk.imaging.tags import Tags
+from fundusdesk.reports.exports import export_exams, export_photographs
+from fundusdesk.storage import edits
+from fundusdesk.storage.summary import graded_eyes, summarise
+from fundusdesk.tables import write_table
 
 
 @pytest.fixture

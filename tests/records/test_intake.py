@@ -3,17 +3,18 @@ import shutil
 import pytest
 from helpers import all_exams, all_photographs, encoded, file_away, outcome, write
 
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks.specimens import as_dicom
+from fundusdesk.clinic.photographs import Person, Review
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import list_images
-from fundusdesk.imaging.picture import Tags, UnreadableError
+from fundusdesk.imaging.picture import UnreadableError
 from fundusdesk.imaging.reading import decode
+from fundusdesk.imaging.tags import Tags
+from fundusdesk.intake.importing import Intake
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import find_model
-from fundusdesk.records import edits
-from fundusdesk.records.entries import Person, Review
-from fundusdesk.records.intake import Intake
-from fundusdesk.records.naming import NamingRule
-from fundusdesk.screening.screener import Screener
+from fundusdesk.storage import edits
 
 
 def screen(store, screener, folder, rule="usual", **options):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fundusdesk.errors import UserError
-from fundusdesk.records.naming import NamingRule
+from fundusdesk.intake.naming import NamingRule
 
 ROOT = Path("/photographs")
 

@@ -4,10 +4,10 @@ from itertools import islice
 import pytest
 from helpers import encoded, write
 
-from fundusdesk.records import watching
-from fundusdesk.records.entries import Person
-from fundusdesk.records.intake import Intake
-from fundusdesk.records.naming import NamingRule
+from fundusdesk.clinic.photographs import Person
+from fundusdesk.intake import watching
+from fundusdesk.intake.importing import Intake
+from fundusdesk.intake.naming import NamingRule
 
 
 class Camera:

@@ -12,6 +12,7 @@ import pytest
 import torch
 from helpers import read_csv, screened
 
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.cli import run as command
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card, Output
@@ -19,7 +20,6 @@ from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.network import Encoder, Network
 from fundusdesk.progress import finish
-from fundusdesk.screening.screener import Screener
 from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.data.dataset import load_dataset
 from fundusdesk_trainer.data.sources import SourceSpec

@@ -5,13 +5,13 @@ from helpers import all_exams, all_photographs, file_away, outcome, write
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtPrintSupport import QPrinter
 
-from fundusdesk.imaging.picture import Tags
+from fundusdesk.clinic.photographs import Review
+from fundusdesk.imaging.tags import Tags
 from fundusdesk.logs import log_file, start_logging
 from fundusdesk.progress import finish
-from fundusdesk.records import backups, edits
-from fundusdesk.records.entries import Review
-from fundusdesk.records.settings import Clinic, UserSettings
-from fundusdesk.records.store import STORE_FILE
+from fundusdesk.storage import backups, edits
+from fundusdesk.storage.settings import Clinic, UserSettings
+from fundusdesk.storage.store import STORE_FILE
 from fundusdesk.ui import application
 from fundusdesk.ui.dialogs.settings import SettingsDialog
 from fundusdesk.ui.dialogs.summary import SummaryDialog

@@ -6,7 +6,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QLabel
 
 from fundusdesk.cli import run
-from fundusdesk.records.entries import Person
+from fundusdesk.clinic.photographs import Person
 from fundusdesk.ui.driving import wait_until
 from fundusdesk.ui.theme import DARK, theme
 

@@ -6,7 +6,7 @@ from fundusdesk.models.card import Output
 from fundusdesk.models.catalogue import list_models
 from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Network
-from fundusdesk.records.exports import export_photographs
+from fundusdesk.reports.exports import export_photographs
 from fundusdesk.ui.training.adopt import AdoptDialog
 from fundusdesk.ui.window import TRAINER
 from fundusdesk_trainer.training.run_folder import RunFolder

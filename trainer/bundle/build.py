@@ -21,10 +21,10 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, SUFFIX
 from fundusdesk.models.model_file import ModelFile, Tensors, save_model
 from fundusdesk.models.network import Network
 from fundusdesk.models.probabilities import Floats, calibrated_logits, probabilities_of
+from fundusdesk.models.runners.encoders import choose_device, encoders_of
+from fundusdesk.models.runners.graph import export_outline, outline_path
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import save_bytes
-from fundusdesk.screening.encoders import choose_device, encoders_of
-from fundusdesk.screening.graph import export_outline, outline_path
 from fundusdesk.workers import Device
 from fundusdesk_trainer.bundle.damage_lesson import damaged_features, discount_damage
 from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma

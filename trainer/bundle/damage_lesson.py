@@ -18,8 +18,8 @@ from fundusdesk.imaging.field import crop_field
 from fundusdesk.imaging.picture import Picture, Pixels
 from fundusdesk.imaging.reading import decode, read_bytes
 from fundusdesk.models.card import DR_LEVELS, FINDINGS
+from fundusdesk.models.runners.encoders import EncoderSource, open_runner
 from fundusdesk.progress import Progress
-from fundusdesk.screening.encoders import EncoderSource, open_runner
 from fundusdesk.workers import map_ahead, worker_count
 from fundusdesk_trainer.bundle.altered import DAMAGED, altered
 from fundusdesk_trainer.features import Features

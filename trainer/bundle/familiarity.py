@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
+from fundusdesk.analysis.screener import feature_distance
 from fundusdesk.models.card import Familiarity
 from fundusdesk.models.model_file import Tensors
-from fundusdesk.screening.screener import feature_distance
 from fundusdesk_trainer.features import Features
 
 _UNUSUAL, _FOREIGN = 2.1, 2.3  # times the median distance on val

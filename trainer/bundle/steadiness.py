@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from fundusdesk.analysis.screener import Screener
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.imaging.field import crop_field
 from fundusdesk.imaging.picture import Picture, Pixels
 from fundusdesk.imaging.reading import decode, encode_jpeg, read_bytes
 from fundusdesk.models.card import Figure
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import Progress
-from fundusdesk.screening.screener import Screener
-from fundusdesk.screening.verdict import Result
 from fundusdesk.workers import Device, map_ahead, worker_count
 from fundusdesk_trainer.bundle.altered import DAMAGED, OTHER_CAMERA, altered
 from fundusdesk_trainer.evaluation.metrics import as_figure

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import list_images
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.card import RIGHT_EYE
-from fundusdesk.records.naming import NamingRule
 from fundusdesk_trainer.data import native
 from fundusdesk_trainer.data.columns import Columns, guess_columns
 from fundusdesk_trainer.data.image_index import ImageIndex

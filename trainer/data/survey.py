@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from fundusdesk.analysis.preprocess import FIELD_SIZE
 from fundusdesk.imaging.field import Field, load_field
 from fundusdesk.imaging.files import stamp_of
 from fundusdesk.imaging.identity import content_id, fingerprint
 from fundusdesk.imaging.picture import UnreadableError
 from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.progress import Progress
-from fundusdesk.screening.preprocess import FIELD_SIZE
 from fundusdesk_trainer.cache import cached_map
 
 _JPEG_TABLE = b"\xff\xdb"

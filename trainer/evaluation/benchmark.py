@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fundusdesk.analysis.verdict import Rules
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
 from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import atomic_path, save_bytes
-from fundusdesk.screening.verdict import Rules
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.audit import Audit, audit_dataset
 from fundusdesk_trainer.data.dataset import Dataset, load_dataset

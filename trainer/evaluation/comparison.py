@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from fundusdesk.records.tables import Cell, write_table
+from fundusdesk.tables import Cell, write_table
 from fundusdesk_trainer.evaluation.cost import Cost
 from fundusdesk_trainer.evaluation.metrics import Metrics
 from fundusdesk_trainer.evaluation.paired import Difference

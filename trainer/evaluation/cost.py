@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.runners.encoders import choose_device, encoders_of, open_runner
+from fundusdesk.models.runners.gpu_runner import Accelerated
 from fundusdesk.progress import Progress
-from fundusdesk.screening.encoders import choose_device, encoders_of, open_runner
-from fundusdesk.screening.gpu_runner import Accelerated
 from fundusdesk.workers import Device, map_ahead, worker_count
 
 BATCH_SIZES = (1, 10, 100, 1000)

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import BaseModel
 
+from fundusdesk.analysis.batch import screen_files
+from fundusdesk.analysis.screener import Screener
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import ImageFile
 from fundusdesk.models.card import RIGHT_EYE, Figure
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import Notice, Progress
-from fundusdesk.screening.batch import screen_files
-from fundusdesk.screening.screener import Screener
-from fundusdesk.screening.verdict import Result
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.tasks import Task, TaskKind

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from fundusdesk.analysis.batch import Screened, screen_files
+from fundusdesk.analysis.screener import Screener
 from fundusdesk.imaging.files import ImageFile
 from fundusdesk.imaging.overlay import draw_overlay
 from fundusdesk.imaging.picture import Picture
 from fundusdesk.imaging.reading import encode_jpeg
 from fundusdesk.models.card import GRADABLE, RIGHT_EYE, title_of
 from fundusdesk.models.model_file import ModelFile
-from fundusdesk.screening.batch import Screened, screen_files
-from fundusdesk.screening.screener import Screener
 from fundusdesk_trainer.evaluation.metrics import photograph_losses
 from fundusdesk_trainer.evaluation.predictions import Predictions
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.models.card import GRADABLE, RIGHT_EYE, Figure
-from fundusdesk.screening.verdict import Result
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.tasks import Labels
 from fundusdesk_trainer.data.vocabulary import NORMAL

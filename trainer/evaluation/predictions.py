@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fundusdesk.analysis.verdict import Rules, grade_of
 from fundusdesk.models.card import DR_LEVELS, Card
 from fundusdesk.models.probabilities import Floats, probabilities_of
-from fundusdesk.records.tables import Cell, write_table
-from fundusdesk.screening.verdict import Rules, grade_of
+from fundusdesk.tables import Cell, write_table
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.vocabulary import GRADE_CLASSES
 

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import TypeVar
 
 from matplotlib.figure import Figure
 
 from fundusdesk.models.card import title_of
-from fundusdesk.records.tables import printable
 from fundusdesk.saving import save_bytes
+from fundusdesk.tables import printable
 from fundusdesk_trainer.data.audit import Audit
 from fundusdesk_trainer.data.examples import example_pictures
 from fundusdesk_trainer.evaluation import plots
@@ -21,8 +20,6 @@ from fundusdesk_trainer.evaluation.comparison import Comparison
 from fundusdesk_trainer.evaluation.gallery import Mistake
 from fundusdesk_trainer.evaluation.metrics import Metrics
 from fundusdesk_trainer.training.epoch import Epoch
-
-Subject = TypeVar("Subject")
 
 _STYLE = """
 body { font: 14px/1.5 system-ui, sans-serif; color: #1c2530; max-width: 1100px; margin: 2em auto; }
@@ -114,7 +111,7 @@ def _picture(jpeg: bytes, caption: str) -> str:
     return f"<figure>{_image(jpeg, 'jpeg')}{_tag('figcaption', caption)}</figure>"
 
 
-def _plot(draw: Callable[[Figure, Subject], None], subject: Subject) -> str:
+def _plot[Subject](draw: Callable[[Figure, Subject], None], subject: Subject) -> str:
     figure = Figure((11, 3.8), layout="constrained")
     draw(figure, subject)
     png = io.BytesIO()

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
+from fundusdesk.analysis.thresholds import threshold_for_sensitivity
 from fundusdesk.models.card import GRADABLE, RIGHT_EYE, Card, Output
 from fundusdesk.models.probabilities import Floats, probabilities_of
-from fundusdesk.screening.thresholds import threshold_for_sensitivity
 from fundusdesk_trainer.evaluation.statistics import auroc
 
 HEALTHY_EYES_CHECKED = 0.10

@@ -12,7 +12,7 @@ from fundusdesk.models.card import Card
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.network import Network
 from fundusdesk.progress import Progress
-from fundusdesk.records.tables import write_table
+from fundusdesk.tables import write_table
 from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.splits import Splits

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fundusdesk.analysis.preprocess import field_for, model_input
 from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.models.card import Preprocessing
 from fundusdesk.progress import Progress
 from fundusdesk.saving import atomic_path
-from fundusdesk.screening.preprocess import field_for, model_input
 from fundusdesk.workers import core_count, map_ahead
 from fundusdesk_trainer.data.dataset import Dataset
 

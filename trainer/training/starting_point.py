@@ -14,7 +14,7 @@ from fundusdesk.models.card import Architecture, Card, Output
 from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.network import Encoder, Network
-from fundusdesk.screening.encoders import EncoderSource, encoders_of
+from fundusdesk.models.runners.encoders import EncoderSource, encoders_of
 from fundusdesk_trainer.architectures import (
     FUSION_WIDTHS,
     encoder_names,

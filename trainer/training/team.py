@@ -5,16 +5,13 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
 
-from fundusdesk.screening.encoders import TORCH_THREADS, choose_device
+from fundusdesk.models.runners.encoders import TORCH_THREADS, choose_device
 from fundusdesk.workers import Device
-
-Event = TypeVar("Event")
-Result = TypeVar("Result")
 
 _PATIENCE = timedelta(hours=6)  # the others wait while one process decodes the data
 
@@ -38,7 +35,9 @@ class Team:
             distributed.all_gather_object(everyone, own)
         return everyone
 
-    def one_first(self, work: Generator[Event, None, Result]) -> Generator[Event, None, Result]:
+    def one_first[Event, Result](
+        self, work: Generator[Event, None, Result]
+    ) -> Generator[Event, None, Result]:
         """One process on each machine fills the caches, and the rest then read them."""
         if self.local_rank:
             distributed.barrier()

@@ -9,27 +9,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fundusdesk.analysis.outcome import Outcome
+from fundusdesk.analysis.preprocess import field_for
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.photographs import Person, Photograph
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import list_images
 from fundusdesk.imaging.overlay import HeatMap, draw_overlay
 from fundusdesk.imaging.picture import Pixels
+from fundusdesk.intake.importing import Intake
+from fundusdesk.intake.naming import NamingRule
+from fundusdesk.intake.watching import Arrival, watch_folder
 from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model, list_models
 from fundusdesk.progress import Notice, Progress
-from fundusdesk.records import backups, exports
-from fundusdesk.records.entries import Person, Photograph
-from fundusdesk.records.intake import Intake
-from fundusdesk.records.listing import Query, count_unassigned, list_ids
-from fundusdesk.records.naming import NamingRule
-from fundusdesk.records.settings import Clinic
-from fundusdesk.records.store import Store
-from fundusdesk.records.summary import GradedEyes, Summary, graded_eyes, summarise
-from fundusdesk.records.watching import Arrival, watch_folder
-from fundusdesk.screening.outcome import Outcome
-from fundusdesk.screening.preprocess import field_for
-from fundusdesk.screening.verdict import Result
+from fundusdesk.reports import exports
+from fundusdesk.storage import backups
+from fundusdesk.storage.listing import Query, count_unassigned, list_ids
+from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.store import Store
+from fundusdesk.storage.summary import GradedEyes, Summary, graded_eyes, summarise
 
 if TYPE_CHECKING:
-    from fundusdesk.screening.screener import Screener
+    from fundusdesk.analysis.screener import Screener
 
 _REPORT_SECONDS = 0.15
 _COMPARED_SIDE = 640
@@ -65,7 +66,7 @@ def warm_up(context: Context) -> str:
     """Returns a hint about the hardware, if there is one to give."""
     with Store(context.records) as store:
         _screener(context.model, store)
-    from fundusdesk.screening.encoders import unused_gpu_hint
+    from fundusdesk.models.runners.encoders import unused_gpu_hint
 
     return unused_gpu_hint()
 
@@ -131,7 +132,7 @@ def compare(
 
 def explain(context: Context, photograph: Photograph, method: str, output: str) -> HeatMap:
     with _loading:
-        from fundusdesk.screening.explain import explain_with
+        from fundusdesk.analysis.explain import explain_with
 
     judge = photograph.outcome.judge
     model = next((m for m in list_models().values() if m.digest == judge.digest), None)
@@ -175,7 +176,7 @@ def back_up(context: Context, refresh: bool) -> None:
 def _screener(name: str, store: Store) -> "Screener":
     """Models stay loaded, so that the next folder starts at once."""
     with _loading:
-        from fundusdesk.screening.screener import Screener
+        from fundusdesk.analysis.screener import Screener
 
         model = find_model(name)
         key = (model.digest, Clinic.load(store).referral_threshold(model))

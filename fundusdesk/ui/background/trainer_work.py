@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.errors import UserError
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.progress import Notice, Progress
-from fundusdesk.records.exports import export_reviewed_labels
-from fundusdesk.records.store import Store
-from fundusdesk.screening.verdict import Result
+from fundusdesk.reports.exports import export_reviewed_labels
+from fundusdesk.storage.store import Store
 from fundusdesk_trainer.data.columns import Columns
 from fundusdesk_trainer.data.sample import Problem
 from fundusdesk_trainer.data.sources import SourceSpec, read_source

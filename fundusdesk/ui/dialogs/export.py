@@ -6,8 +6,8 @@ from datetime import date
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from fundusdesk.progress import Progress
-from fundusdesk.records.listing import Query, count_results, list_ids
-from fundusdesk.records.settings import Clinic
+from fundusdesk.storage.listing import Query, count_results, list_ids
+from fundusdesk.storage.settings import Clinic
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from fundusdesk.clinic.photographs import EYE_NAMES
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import ImageFile, Listing, list_images
-from fundusdesk.records.entries import EYE_NAMES
-from fundusdesk.records.naming import NamingRule
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Choice, Label, Table, row

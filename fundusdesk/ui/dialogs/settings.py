@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
 )
 
 from fundusdesk.errors import UserError
-from fundusdesk.records import backups
-from fundusdesk.records.edits import MAX_NAME
-from fundusdesk.records.settings import DEFAULT_ADVICE, MAX_ADVICE, Clinic
+from fundusdesk.storage import backups
+from fundusdesk.storage.edits import MAX_NAME
+from fundusdesk.storage.settings import DEFAULT_ADVICE, MAX_ADVICE, Clinic
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking

@@ -5,9 +5,9 @@ from datetime import date
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from fundusdesk.records.settings import Clinic
-from fundusdesk.records.summary import EYES_NEEDED, GradedEyes, Summary
-from fundusdesk.screening.verdict import Result
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.summary import EYES_NEEDED, GradedEyes, Summary
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog

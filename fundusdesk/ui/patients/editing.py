@@ -6,11 +6,11 @@ from datetime import date
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.photographs import EYE_NAMES, Person, Photograph
 from fundusdesk.errors import UserError
-from fundusdesk.records import edits
-from fundusdesk.records.backups import erase
-from fundusdesk.records.entries import EYE_NAMES, Person, Photograph
-from fundusdesk.records.exams import Exam
+from fundusdesk.storage import edits
+from fundusdesk.storage.backups import erase
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Choice, Label

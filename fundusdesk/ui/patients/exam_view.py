@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
-from fundusdesk.records.entries import Photograph
-from fundusdesk.records.exams import EYES, Exam
+from fundusdesk.clinic.exams import EYES, Exam
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.editing import ExamDialog, erase_after_asking

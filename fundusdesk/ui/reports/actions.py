@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
 from PySide6.QtWidgets import QWidget
 
-from fundusdesk.records.exams import Exam
-from fundusdesk.records.exports import Pseudonyms
-from fundusdesk.records.settings import Clinic
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.reports.exports import Pseudonyms
+from fundusdesk.storage.settings import Clinic
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.reports.page import ReportPage
 from fundusdesk.ui.reports.saving import print_reports, report_name, save_report

@@ -7,14 +7,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter
 
 from fundusdesk import NOTICE, __version__
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.exams import EYES, Exam
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.field import Square, load_field
 from fundusdesk.imaging.overlay import HeatMap, draw_overlay
 from fundusdesk.imaging.picture import UnreadableError
-from fundusdesk.records.entries import Photograph
-from fundusdesk.records.exams import EYES, Exam
-from fundusdesk.records.settings import Clinic
-from fundusdesk.records.store import Store
-from fundusdesk.screening.verdict import Result
+from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.theme import LIGHT
 from fundusdesk.ui.widgets.pictures import draw_fitted, to_image
 from fundusdesk.ui.widgets.status import result_text

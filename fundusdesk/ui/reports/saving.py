@@ -8,13 +8,13 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF
 from PySide6.QtGui import QPagedPaintDevice, QPageSize, QPainter, QPdfWriter
 
+from fundusdesk.clinic.exams import Exam
 from fundusdesk.errors import UserError
 from fundusdesk.progress import Progress
-from fundusdesk.records.exams import Exam
-from fundusdesk.records.exports import Pseudonyms
-from fundusdesk.records.settings import Clinic
-from fundusdesk.records.store import Store
+from fundusdesk.reports.exports import Pseudonyms
 from fundusdesk.saving import save_bytes
+from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.reports.page import ReportPage
 
 
@@ -36,7 +36,7 @@ def save_report(page: ReportPage, path: Path, dicom: bool) -> None:
         page.paint(painter)
     content = bytes(buffer.data().data())
     if dicom:
-        from fundusdesk.records.dicom_report import encapsulate  # pydicom is slow to import
+        from fundusdesk.reports.dicom_report import encapsulate  # pydicom is slow to import
 
         content = encapsulate(page.exam, content)
     save_bytes(path, content)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from fundusdesk.analysis.verdict import tally_text
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.progress import Notice, Progress
-from fundusdesk.records.naming import NamingRule
-from fundusdesk.screening.verdict import tally_text
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.background.screening_work import Finished, Started

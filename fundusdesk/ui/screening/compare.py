@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.analysis.outcome import Outcome
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.progress import Progress
-from fundusdesk.records.entries import Photograph
-from fundusdesk.screening.outcome import Outcome
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog

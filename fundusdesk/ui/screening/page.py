@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget
 
-from fundusdesk.records.listing import first_unreviewed
+from fundusdesk.storage.listing import first_unreviewed
 from fundusdesk.ui.background.screening_work import Finished
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.screening.batches import Batches

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QFrame
 
-from fundusdesk.records.entries import Photograph
-from fundusdesk.screening.verdict import Result
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.editing import PhotographDialog
 from fundusdesk.ui.screening.review import ReviewPanel

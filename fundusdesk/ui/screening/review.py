@@ -7,10 +7,10 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QWidget
 
+from fundusdesk.analysis.verdict import GRADE_NAMES, Result
+from fundusdesk.clinic.photographs import Photograph, Review
 from fundusdesk.models.card import FINDINGS, title_of
-from fundusdesk.records.edits import MAX_NAME, MAX_NOTE, save_review, signed
-from fundusdesk.records.entries import Photograph, Review
-from fundusdesk.screening.verdict import GRADE_NAMES, Result
+from fundusdesk.storage.edits import MAX_NAME, MAX_NOTE, save_review, signed
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.basics import Button, Label, column, row, shortcut
 from fundusdesk.ui.widgets.list_model import is_hidden

@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QSlider, QWidget
 
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.overlay import DEFAULT_OPACITY, HeatMap
 from fundusdesk.imaging.reading import decode
 from fundusdesk.imaging.views import VIEWS, in_view
 from fundusdesk.models.card import title_of
-from fundusdesk.records.entries import Photograph
-from fundusdesk.records.store import Store
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk

@@ -5,9 +5,9 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
+from fundusdesk.clinic.photographs import Person
+from fundusdesk.intake.watching import Arrival
 from fundusdesk.progress import Notice
-from fundusdesk.records.entries import Person
-from fundusdesk.records.watching import Arrival
 from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.background.screening_work import Started

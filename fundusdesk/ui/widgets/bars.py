@@ -4,9 +4,9 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.analysis.outcome import Outcome
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.models.card import DR_LEVELS, GRADABLE, RIGHT_EYE, title_of
-from fundusdesk.screening.outcome import Outcome
-from fundusdesk.screening.verdict import Result
 from fundusdesk.ui.theme import theme
 
 _ROW = 29

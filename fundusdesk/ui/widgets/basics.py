@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 import qtawesome
 from PySide6.QtCore import Qt
@@ -23,12 +22,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fundusdesk.records.tables import printable
+from fundusdesk.tables import printable
 from fundusdesk.ui.theme import theme
 
 Part = QWidget | QLayout | int | None
 """A number is a gap, and None is stretch."""
-Box = TypeVar("Box", bound=QBoxLayout)
 
 
 class Label(QLabel):
@@ -189,7 +187,7 @@ def shortcut(owner: QWidget, keys: str, action: Callable[[], object], repeat: bo
     made.activated.connect(action)
 
 
-def _filled(layout: Box, parts: Sequence[Part], gap: int, margin: int) -> Box:
+def _filled[Box: QBoxLayout](layout: Box, parts: Sequence[Part], gap: int, margin: int) -> Box:
     layout.setSpacing(gap)
     layout.setContentsMargins(margin, margin, margin, margin)
     for part in parts:

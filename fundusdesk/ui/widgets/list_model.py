@@ -8,13 +8,13 @@ from functools import partial
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QImage
 
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.picture import UnreadableError
-from fundusdesk.records.entries import Photograph
-from fundusdesk.records.exams import Exam
-from fundusdesk.records.listing import Kind
-from fundusdesk.records.store import Store
-from fundusdesk.screening.verdict import Result
+from fundusdesk.storage.listing import Kind
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.basics import tip_text
 from fundusdesk.ui.widgets.pictures import to_image

@@ -5,7 +5,7 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from fundusdesk.records.tables import printable
+from fundusdesk.tables import printable
 from fundusdesk.ui.theme import theme
 from fundusdesk.ui.widgets.list_model import Index, Line, ListModel
 from fundusdesk.ui.widgets.pictures import draw_fitted

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
+from fundusdesk.analysis.verdict import Result
 from fundusdesk.progress import Progress
-from fundusdesk.screening.verdict import Result
 from fundusdesk.ui.widgets.basics import Button, Label, column, row, set_tone
 
 Offer = tuple[str, Callable[[], object]]

@@ -10,9 +10,9 @@ from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QHeaderView, QLineEdit, QTableView
 
-from fundusdesk.records.listing import Kind, Query, count_results, list_ids
-from fundusdesk.records.store import Store
-from fundusdesk.screening.verdict import Result
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.storage.listing import Kind, Query, count_results, list_ids
+from fundusdesk.storage.store import Store
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, column, frame, row, shortcut

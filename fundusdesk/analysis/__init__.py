@@ -1,0 +1,1 @@
+"""The stages that look at a photograph, and the verdict."""

@@ -1,0 +1,1 @@
+"""Patients, exams, photographs and grades, and their rules. Nothing here reads or writes."""

@@ -1,0 +1,48 @@
+"""Read whose a DICOM file is."""
+
+import io
+import warnings
+from contextlib import suppress
+from datetime import datetime
+
+import pydicom
+
+from fundusdesk.imaging.tags import Tags
+
+# Cameras bend the standard's rules for text, and pydicom's warnings quote patients' names.
+pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+pydicom.config.logger.disabled = True
+warnings.filterwarnings("ignore", module="pydicom")
+
+
+def salvage_tags(content: bytes) -> Tags:
+    """Of a file whose picture cannot be decoded, so that its patient is not lost with it."""
+    try:
+        return tags_of(pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True))
+    except Exception:  # pydicom raises all kinds of things on damaged input
+        return Tags(dicom=True)
+
+
+def tags_of(dataset: pydicom.Dataset) -> Tags:
+    def text(*keywords: str) -> str:
+        values = (str(dataset.get(keyword) or "").strip() for keyword in keywords)
+        return next(filter(None, values), "")
+
+    def day(*keywords: str) -> str:
+        with suppress(ValueError):
+            return datetime.strptime(text(*keywords)[:8], "%Y%m%d").date().isoformat()
+        return ""
+
+    groups = [group.strip("^ ") for group in text("PatientName").split("=")]
+    family, _, given = next(filter(None, groups), "").partition("^")
+    eye = text("ImageLaterality", "Laterality")
+    return Tags(
+        patient=text("PatientID"),
+        name=", ".join(filter(None, [family, given.replace("^", " ").strip()])),
+        birth_date=day("PatientBirthDate"),
+        eye=eye if eye in ("R", "L") else "",
+        taken=day("AcquisitionDateTime", "AcquisitionDate", "ContentDate", "StudyDate"),
+        study_uid=text("StudyInstanceUID"),
+        issuer=text("IssuerOfPatientID"),
+        dicom=True,
+    )

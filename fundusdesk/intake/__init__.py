@@ -1,0 +1,1 @@
+"""Where photographs come from, and whose each one is."""

@@ -1,0 +1,1 @@
+"""Run an encoder on the processor or on a GPU."""

@@ -1,1 +1,0 @@
-"""Exams, the store, and what is exported from them."""

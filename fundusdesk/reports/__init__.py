@@ -1,0 +1,1 @@
+"""What leaves FundusDesk: wording, tables, overlays and DICOM reports."""

@@ -1,1 +1,0 @@
-"""From photographs to probabilities, heat maps and verdicts."""

@@ -1,0 +1,1 @@
+"""The use cases, each written once for the window and the command line."""

@@ -1,0 +1,1 @@
+"""The records on disk: all SQL, the viewing copies and the backups."""
