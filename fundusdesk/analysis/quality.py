@@ -1,72 +1,55 @@
-"""What must not be graded, and what is too poor to be called healthy.
+"""The quality gate: what must not be graded, and what is too poor to be called healthy."""
 
-No one check is enough: the features' distance stops most foreign pictures but also fires on dark
-or blurred retinas, and the `gradable` output misses glare, covered fields and tiny files.
-"""
+from collections.abc import Callable
 
-from fundusdesk.imaging.measures import Measures
-from fundusdesk.models.card import Familiarity
+from fundusdesk.analysis.reasons import Code, Fault, Reason
+from fundusdesk.analysis.results import Landmarks, Quality
+from fundusdesk.imaging.field import Field
+from fundusdesk.imaging.measures import Measures, measure
 
 MIN_DIAMETER = 200
 _DARK = 34
 _FIELD_STOP = 0.2  # roundness
-_BLURRED = 0.0105
+_DIGEST = "pixel rules"
 
 
-def why_not_fundus_by_pixels(pixels: Measures | None) -> str:
-    """The checks that need no model. Blank where the picture passes."""
-    if pixels is None or (pixels.contrast < 3 and pixels.roundness < _FIELD_STOP):
-        return "A blank picture."
+class QualityGate:
+    def __init__(self, device: str, notify: Callable[[str], None]) -> None:
+        """The pixel rules need no device."""
+
+    def close(self) -> None:
+        """They hold no threads."""
+
+    def inspect(self, field: Field) -> tuple[Quality, Landmarks | None]:
+        pixels = measure(field)
+        if pixels is None:
+            return Quality(digest=_DIGEST, not_fundus=Reason(Code.BLANK)), None
+        if code := _why_not_fundus(pixels):
+            return Quality(digest=_DIGEST, not_fundus=Reason(code)), None
+        return Quality(digest=_DIGEST, faults=_faults(pixels)), None
+
+
+def _why_not_fundus(pixels: Measures) -> Code | None:
+    if pixels.contrast < 3 and pixels.roundness < _FIELD_STOP:
+        return Code.BLANK
     burnt_out = pixels.glare > 0.5 and pixels.roundness >= _FIELD_STOP
     if pixels.colour <= min(3, pixels.brightness * 0.08) and not burnt_out:
-        return "A picture without colour, such as an OCT scan, a red-free photograph or a page."
+        return Code.COLOURLESS
     means = (pixels.red, pixels.green, pixels.blue)
     if pixels.roundness < _FIELD_STOP and min(means) > 0.99 * max(means):
-        return "Not a photograph of the retina."  # the features take a grey speckle for haze
+        return Code.NO_RETINA
     if pixels.red < 0.4 * pixels.green:
-        return "A red-free or false-colour picture. Only colour photographs can be screened."
-    if pixels.clutter > 0.05:
-        return "A screenshot or a page, not the camera's own photograph."
-    return ""
+        return Code.FALSE_COLOUR
+    return Code.SCREENSHOT if pixels.clutter > 0.05 else None
 
 
-def why_not_fundus_by_features(pixels: Measures, distance: float, limits: Familiarity) -> str:
-    """Blank where the picture passes, and for a retina that is only dark or blurred."""
-    if pixels.brightness < _DARK:
-        return ""
-    has_field_stop = pixels.roundness >= _FIELD_STOP
-    # Ultra-widefield cameras scan with a red and a green laser, so even the disc has no blue.
-    two_lasers = pixels.bluest <= 12 and pixels.green > 0.3 * pixels.red and pixels.detail > 0.008
-    if two_lasers and distance > limits.unusual * (0.85 if has_field_stop else 0.65):
-        return "An ultra-widefield picture. Only standard fundus photographs can be screened."
-    retina_coloured = pixels.blue < 0.55 * pixels.red and pixels.green < 0.85 * pixels.red
-    if has_field_stop:
-        spoiled = retina_coloured or pixels.detail < 2 * _BLURRED or pixels.glare > 0.1
-        foreign = distance > limits.foreign and not spoiled
-    else:
-        blurred = pixels.detail < (_BLURRED if retina_coloured else _BLURRED / 2)
-        foreign = distance > limits.unusual and not (blurred and pixels.red > 1.1 * pixels.green)
-    return "Not a photograph of the retina." if foreign else ""
-
-
-def quality_faults(
-    pixels: Measures, distance: float, limits: Familiarity, looks_gradable: bool
-) -> list[str]:
-    """Phrases that follow "The photograph is", most specific first. Empty if it can be judged."""
+def _faults(pixels: Measures) -> tuple[Fault, ...]:
     washed_out = pixels.saturated > 0.6 and pixels.green > 150
-    partial = pixels.coverage < 0.47 or pixels.lopsided > 0.18 or pixels.elongation > 1.85
-    soft = pixels.detail < _BLURRED and distance > 0.78 * limits.unusual
     checks = {
-        "too small": pixels.diameter < MIN_DIAMETER,
-        "too dark": pixels.brightness < _DARK,
-        "glaring or over-exposed": pixels.glare > 0.12 or washed_out,
-        "partly covered or cut off": partial,
+        Fault.TOO_SMALL: pixels.diameter < MIN_DIAMETER,
+        Fault.TOO_DARK: pixels.brightness < _DARK,
+        Fault.GLARE: pixels.glare > 0.12 or washed_out,
+        Fault.CUT_OFF: pixels.coverage < 0.47 or pixels.lopsided > 0.18 or pixels.elongation > 1.85,
     }
-    general = {
-        "blurred, hazy or shadowed": soft or not looks_gradable,
-        "partly covered": pixels.featureless > 0.25,
-        "unlike those that the model learned from": distance > limits.unusual,
-    }
-    return [fault for fault, found in checks.items() if found] or [
-        fault for fault, found in general.items() if found
-    ][:1]
+    found = tuple(fault for fault, there in checks.items() if there)
+    return found or (Fault.COVERED,) * (pixels.featureless > 0.25)

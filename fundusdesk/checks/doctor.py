@@ -108,7 +108,7 @@ def _formats(folder: Path) -> None:
     with Store(None) as store:
         for photograph in _screened(store, [folder / name for name in files]):
             verdict = photograph.verdict
-            _expect(verdict.result is Result.ROUTINE, f"{photograph.path.name}: {verdict.reason}")
+            _expect(verdict.result is Result.ROUTINE, f"{photograph.path.name}: {verdict.reasons}")
 
 
 def _reports(folder: Path) -> None:
@@ -147,7 +147,7 @@ def _training(folder: Path) -> None:
     )
     with Store(None) as store:
         _expect(
-            _screened(store, [SAMPLE], str(run.model))[0].outcome.probabilities,
+            _screened(store, [SAMPLE], str(run.model))[0].analysis.probabilities,
             "its model does not screen",
         )
 

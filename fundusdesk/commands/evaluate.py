@@ -33,8 +33,8 @@ def evaluate(
     device: DeviceOption = "auto",
 ) -> None:
     """Measure a model on labelled photographs that it has not seen."""
-    from fundusdesk.analysis.verdict import tally_text
     from fundusdesk.models.catalogue import find_model
+    from fundusdesk.reports.wording import tally_text
     from fundusdesk_trainer.data.dataset import load_dataset
     from fundusdesk_trainer.evaluation.evaluate import evaluate_model, task_for, unseen_part
 

@@ -9,7 +9,15 @@ MIN_TRUSTED_AUROC = 0.85
 
 DR_LEVELS = ("dr", "referable", "severe", "proliferative")
 """The outputs for ICDR grade 1 or worse, 2 or worse, 3 or worse, and 4."""
-FINDINGS = ("glaucoma", "cataract", "amd", "hypertension", "myopia", "other")
+ACUTE_FINDINGS = ("occlusion", "detachment", "disc_swelling")
+"""Urgent when the model is confident of them."""
+REFERRED_FINDINGS = ("oedema", *ACUTE_FINDINGS)
+"""Those for which an eye doctor must see the eye."""
+FINDINGS = (
+    *("glaucoma", "cataract", "amd", "hypertension", "myopia", "other"),
+    *REFERRED_FINDINGS,
+    "macular",
+)
 GRADABLE = "gradable"
 RIGHT_EYE = "right_eye"
 RESERVED_NAMES = (*DR_LEVELS[1:], GRADABLE, RIGHT_EYE)
@@ -27,6 +35,11 @@ _TITLES = {
     "hypertension": "Hypertensive retinopathy",
     "myopia": "Pathological myopia",
     "other": "Other disease",
+    "oedema": "Macular oedema",
+    "occlusion": "Vessel occlusion",
+    "detachment": "Retinal detachment",
+    "disc_swelling": "Disc swelling",
+    "macular": "Macular disease",
 }
 
 
@@ -79,6 +92,8 @@ class Output(_Part):
     shift: float = 0.0
     """Calibration: the activation is applied to `scale * logit + shift`."""
     threshold: float | None = Field(None, ge=0, le=1)
+    confident: float | None = Field(None, ge=0, le=1)
+    """For REFERRED_FINDINGS: from `threshold` up to this they ask for a check, and then refer."""
     val_auroc: float | None = None
     healthy: bool = False
     """A class that the user named as needing no attention."""

@@ -34,11 +34,11 @@ class OverlayFolder:
         self._used: set[str] = set()
         self._lock = threading.Lock()
 
-    def __call__(self, screened: Screened, content: bytes, picture: Picture) -> None:
-        outcome = screened.outcome
-        if outcome.heat:
-            focus = outcome.verdict.focus
-            overlay = overlay_jpeg(picture.pixels, outcome.heat[focus], title_of(focus))
+    def __call__(self, screened: Screened, picture: Picture) -> None:
+        analysis = screened.analysis
+        if analysis.heat:
+            focus = analysis.verdict.focus
+            overlay = overlay_jpeg(picture.pixels, analysis.heat[focus], title_of(focus))
             try:
                 save_bytes(self._free_path(screened.file), overlay, durable=False)
             except (UserError, OSError) as error:  # the photograph's result is still wanted

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fundusdesk.analysis.verdict import Rules
+from fundusdesk.analysis.rules import Rules
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
 from fundusdesk.models.model_file import ModelFile, save_model

@@ -85,13 +85,13 @@ def evaluate_model(
     yield Progress(step)
     results, rows = [], []
     with Screener(model, device) as screener:
-        rules = screener.judge.rules
+        rules = screener.used.rules
         outputs = _shared_outputs(model, list(rules.outputs), dataset)
         files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
         with closing(screen_files(screener, files)) as screened:
             for one in screened:
-                results.append(one.outcome.verdict.result)
-                rows.append([one.outcome.probabilities.get(name, np.nan) for name in outputs])
+                results.append(one.analysis.verdict.result)
+                rows.append([one.analysis.probabilities.get(name, np.nan) for name in outputs])
                 yield Progress(step, len(rows), len(files))
     probabilities = np.array(rows)
     scored = ~np.isnan(probabilities).any(axis=1)

@@ -45,10 +45,10 @@ def worst_mistakes(model: ModelFile, predictions: Predictions) -> list[Mistake]:
 
     drawn: dict[Path, Mistake] = {}
 
-    def draw(screened: Screened, content: bytes, picture: Picture) -> None:
+    def draw(screened: Screened, picture: Picture) -> None:
         path = screened.file.path
         output, caption = wanted[path]
-        overlay = draw_overlay(picture.pixels, screened.outcome.heat.get(output), _SIDE)
+        overlay = draw_overlay(picture.pixels, screened.analysis.heat.get(output), _SIDE)
         drawn[path] = Mistake(path, caption, encode_jpeg(overlay))
 
     if wanted:

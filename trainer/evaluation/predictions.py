@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fundusdesk.analysis.verdict import Rules, grade_of
+from fundusdesk.analysis.rules import Rules
+from fundusdesk.analysis.verdict import grade_of
 from fundusdesk.models.card import DR_LEVELS, Card
 from fundusdesk.models.probabilities import Floats, probabilities_of
 from fundusdesk.tables import Cell, write_table
@@ -35,7 +36,7 @@ class Predictions:
 
     @property
     def are_classes(self) -> bool:
-        return self.dataset.labels.kind == "classes" and self.rules.exclusive
+        return self.dataset.labels.kind == "classes" and bool(self.rules.classes)
 
     def column(self, output: str) -> tuple[Floats, Floats]:
         """Probabilities and targets."""
