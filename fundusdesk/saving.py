@@ -24,7 +24,7 @@ def atomic_path(target: Path, *, durable: bool = True) -> Iterator[Path]:
                 os.fsync(file.fileno())
         scratch.replace(target)
     except OSError as error:
-        raise _cannot_save(target, error) from error
+        raise cannot_save(target, error) from error
     finally:
         with suppress(OSError):
             scratch.unlink()
@@ -37,22 +37,7 @@ def save_bytes(target: Path, content: bytes, *, durable: bool = True, mode: int 
             scratch.chmod(mode)
 
 
-def require_writable(target: Path) -> None:
-    """Find out before long work, not after it, that its result could not be saved."""
-    if target.is_dir():
-        raise UserError(f"{target} is a folder. Give the name of a file.")
-    probe = target.with_name(f".{uuid.uuid4().hex}.probe")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        probe.touch()
-        probe.unlink()
-        if target.exists():
-            target.open("rb+").close()
-    except OSError as error:
-        raise _cannot_save(target, error) from error
-
-
-def _cannot_save(target: Path, error: OSError) -> UserError:
+def cannot_save(target: Path, error: OSError) -> UserError:
     hint = ""
     if isinstance(error, PermissionError):
         hint = " If it is open in Excel or another program, close it; or choose another folder."

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
+from fundusdesk import outputs
 from fundusdesk.commands.console import require_existing, say, show_table
 from fundusdesk.errors import UserError, explain
-from fundusdesk.saving import require_writable, save_bytes
+from fundusdesk.saving import save_bytes
 from fundusdesk.workers import core_count
 
 _HEADER = ["work", "FundusDesk", "baseline", "ratio", "target", ""]
@@ -72,8 +73,7 @@ def speed(
     require_existing([folder])
     if unknown := set(only or []) - set(parts):
         raise UserError(f"There is no part {unknown.pop()!r}. Parts: {', '.join(parts)}.")
-    if out:
-        require_writable(out)
+    outputs.require_outputs((out, outputs.SPEED_TABLE))
     say(f"{platform.platform()}, {core_count()} cores. Close other programs while this runs.")
     rows = []
     with sandbox() as scratch:

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from fundusdesk import outputs
 from fundusdesk.commands import data_options as options
 from fundusdesk.commands.console import DeviceOption, say, show_table, showing_progress
 from fundusdesk.errors import UserError
 from fundusdesk.progress import finish
-from fundusdesk.saving import require_writable, save_bytes
+from fundusdesk.saving import save_bytes
 
 Split = Annotated[Literal["val", "test"] | None, typer.Option(help="Only the data's own split.")]
 
@@ -40,8 +41,12 @@ def evaluate(
 
     chosen, specs = find_model(model), options.source_specs(data, images, column)
     reading = task_for([chosen], options.task_from(task, rename, healthy, source, published_subset))
-    for target in filter(None, [json, html, predictions]):
-        require_writable(target)
+    outputs.require_outputs(
+        (json, outputs.EVALUATION),
+        (html, outputs.PAGE),
+        (predictions, outputs.PREDICTIONS),
+        inputs=data or (),
+    )
     with showing_progress() as listen:
         dataset, left_out = unseen_part(
             finish(load_dataset(specs, reading), listen), [chosen], split or ""
@@ -126,7 +131,6 @@ def benchmark(
         raise UserError("Give --model to compare models, or --arch to train them, not both.")
     specs = options.source_specs(data, images, column) if data or arch else ()
     reading = options.task_from(task, rename, healthy, source, published_subset)
-    require_writable(out / "report.html")
     with showing_progress() as listen:
         if arch:
             candidates = [

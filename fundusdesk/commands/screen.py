@@ -18,8 +18,8 @@ from fundusdesk.commands.console import (
     showing_progress,
 )
 from fundusdesk.errors import UserError
+from fundusdesk.outputs import EXAM_TABLE, PHOTOGRAPH_TABLE, require_folder, require_outputs
 from fundusdesk.progress import Notice, Progress, finish
-from fundusdesk.saving import require_writable
 from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
@@ -70,7 +70,9 @@ def screen(
     listing = list_images(paths)
     if not listing.images:
         raise UserError(" ".join(["No image files were found.", *listing.remarks()]))
-    _check_targets([out, patients], [overlays, reports])
+    require_outputs((out, PHOTOGRAPH_TABLE), (patients, EXAM_TABLE))
+    for target in filter(None, [overlays, reports]):
+        require_folder(target)
 
     counts: Counter[Result] = Counter()
     with ExitStack() as stack:
@@ -117,7 +119,7 @@ def watch(
 
     if not folder.is_dir():
         raise UserError(f"There is no folder {folder}.")
-    _check_targets([out, patients], [])
+    require_outputs((out, PHOTOGRAPH_TABLE), (patients, EXAM_TABLE))
     _take_any_stop_as_ctrl_c()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         store, intake, screener = _open(stack, model, device, naming, keep)
@@ -155,21 +157,6 @@ def _take_any_stop_as_ctrl_c() -> None:
     for stop in stops:
         if signal.getsignal(stop) is signal.SIG_DFL:  # not under `nohup`
             signal.signal(stop, interrupt_once)
-
-
-def _check_targets(tables: list[Path | None], folders: list[Path | None]) -> None:
-    from fundusdesk.imaging.files import is_image
-    from fundusdesk.models.catalogue import SUFFIX
-
-    given = list(filter(None, tables))
-    if len({table.resolve() for table in given}) < len(given):
-        raise UserError("--out and --patients need two different files.")
-    for table in given:
-        if is_image(table) or table.suffix == SUFFIX:
-            raise UserError(f"{table} names a photograph or a model. Give a .csv or .xlsx file.")
-        require_writable(table)
-    for folder in filter(None, folders):
-        require_writable(folder / "file")
 
 
 def _open(

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
+from fundusdesk import outputs
 from fundusdesk.commands import data_options as options
 from fundusdesk.commands.console import DeviceOption, say, show_table, showing_progress
 from fundusdesk.errors import UserError
 from fundusdesk.progress import finish
-from fundusdesk.saving import require_writable, save_bytes
+from fundusdesk.saving import save_bytes
 
 _EXAMPLES = 3
 
@@ -30,8 +31,7 @@ def audit(
     from fundusdesk_trainer.data.dataset import load_dataset
 
     specs = options.source_specs(data, images, column)
-    for target in filter(None, [json, html]):
-        require_writable(target)
+    outputs.require_outputs((json, outputs.AUDIT), (html, outputs.PAGE), inputs=data or ())
     with showing_progress() as listen:
         dataset = finish(
             load_dataset(specs, options.task_from(task, rename, None, source, False)), listen

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fundusdesk import outputs
 from fundusdesk.analysis.rules import Rules
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
@@ -56,15 +57,20 @@ def compare_models(
     """On photographs that none of them has seen. Without data, by cost alone."""
     comparison = Comparison(method="Cost alone.", rows=[Row(model=m.card.name) for m in models])
     sections, predictions = [], []
+    tables = [
+        out / f"predictions {number} {_file_name(model.card.name)}.csv"
+        for number, model in enumerate(models, 1)
+    ]
+    _require_outputs(out, data, *tables)
     if data:
         dataset = yield from load_dataset(data, task_for(models, task))
         dataset, left_out = unseen_part(dataset, models, split)
         comparison.method = (
             f"On {len(dataset):,} photographs; {left_out:,} that a model has seen were left out."
         )
-        for number, (model, row) in enumerate(zip(models, comparison.rows, strict=True), 1):
+        for model, row, table in zip(models, comparison.rows, tables, strict=True):
             done = yield from evaluate_model(model, dataset, left_out, task.healthy_classes, device)
-            done.predictions.save(out / f"predictions {number} {_file_name(row.model)}.csv")
+            done.predictions.save(table)
             row.trials.append(done.evaluation.metrics)
             predictions.append((row.model, done.predictions))
             sections.append(
@@ -96,6 +102,7 @@ def compare_architectures(
 ) -> Generator[Event, None, Comparison]:
     """The candidates share their data, task and seed, and so their splits."""
     first = candidates[0]
+    _require_outputs(out, first.data)
     frozen = " on frozen encoders with cached features" * first.recipe.cached_features
     comparison = Comparison(
         method=f"{PROTOCOL_TITLES[protocol]}; {first.recipe_name} recipe{frozen}."
@@ -199,6 +206,16 @@ def _trial(
         return _Done(
             folder, predictions, [Epoch.model_validate_json(str(e)) for e in saved["epochs"]]
         )
+
+
+def _require_outputs(out: Path, data: Sequence[SourceSpec], *predictions: Path) -> None:
+    outputs.require_outputs(
+        (out / "comparison.csv", outputs.COMPARISON_TABLE),
+        (out / "comparison.json", outputs.COMPARISON),
+        (out / "report.html", outputs.PAGE),
+        *((table, outputs.PREDICTIONS) for table in predictions),
+        inputs=[source.path for source in data],
+    )
 
 
 def _save(

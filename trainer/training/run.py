@@ -9,6 +9,15 @@ from numpy.typing import NDArray
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
 from fundusdesk.models.model_file import ModelFile, save_model
+from fundusdesk.outputs import (
+    AUDIT,
+    METRICS,
+    PAGE,
+    PREDICTIONS,
+    RUN_SETTINGS,
+    SPLIT_TABLE,
+    require_outputs,
+)
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import save_bytes
 from fundusdesk_trainer.data.audit import Audit, audit_dataset
@@ -40,6 +49,15 @@ def train(settings: RunSettings, run: RunFolder) -> Generator[Event, None, None]
     if run.model.exists():
         yield Notice("This run has already finished.")
         return
+    require_outputs(
+        (run.settings, RUN_SETTINGS),
+        (run.splits, SPLIT_TABLE),
+        (run.report, PAGE),
+        (run.path / "audit.json", AUDIT),
+        (run.path / "metrics.json", METRICS),
+        (run.path / "predictions.csv", PREDICTIONS),
+        inputs=[source.path for source in settings.data],
+    )
     with (
         run.recording() if is_leader() else nullcontext() as record,
         join_team(settings.device) as team,
