@@ -1,6 +1,11 @@
 """FundusDesk screens fundus photographs for diabetic retinopathy and other eye disease."""
 
+import os
+
 __version__ = "0.3.1"
+
+# These libraries report to their makers unless told otherwise before they are imported.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 NOTICE = (
     "A screening aid for research use, not a certified medical device. "
