@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that can be read. Version 2 is a fusion that names its members."""
 MIN_TRUSTED_AUROC = 0.85
 
 DR_LEVELS = ("dr", "referable", "severe", "proliferative")
@@ -136,7 +137,7 @@ class Figure(_Part):
 
 
 class Card(_Part):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str
     description: str = ""
     architecture: Architecture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fundusdesk.errors import UserError
 from fundusdesk.folders import RESOURCES, data_folder
-from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.model_file import ModelFile, digest_of
 from fundusdesk.saving import save_bytes
 
 DEFAULT_MODEL = "eff"
@@ -53,13 +53,15 @@ def add_model(file: Path) -> str:
     model = ModelFile.open(file)
     model.head()  # a file whose weights do not fit is refused now, not in the middle of a clinic
     listed = list_models()
-    if same := [name for name, other in listed.items() if other.digest == model.digest]:
+    content = model.standalone_bytes()
+    digests = (model.digest, digest_of(content))
+    if same := [name for name, other in listed.items() if other.digest in digests]:
         return same[0]
     stem = re.sub(r"[^\w+ -]+", "_", model.card.name).strip()[:60] or "model"
     names = (stem if number == 1 else f"{stem} {number}" for number in count(1))
     taken = {name.casefold() for name in listed}
     name = next(name for name in names if name.casefold() not in taken)
-    save_bytes(user_models_folder() / f"{name}{SUFFIX}", file.read_bytes())
+    save_bytes(user_models_folder() / f"{name}{SUFFIX}", content)
     return name
 
 

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.card import Preprocessing
-from fundusdesk.models.model_file import ModelFile, Tensors
+from fundusdesk.models.model_file import ModelFile, Tensors, encoder_prefix
 from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def encoders_of(model: ModelFile, fed: Preprocessing | None = None) -> list[Enco
 
     def source(index: int, name: str) -> EncoderSource:
         digest = hashlib.sha256(f"{name} {preprocessing.model_dump_json()}".encode())
-        weights = partial(model.tensors, f"network.encoders.{index}.")
+        weights = partial(model.tensors, encoder_prefix(index))
         for _, values in sorted(weights().items()):
             if values.dtype.kind == "f":  # not the batch counters
                 digest.update(values.tobytes())
