@@ -4,9 +4,8 @@ A photograph given to the wrong patient is the worst fault, so any doubt leaves 
 """
 
 import re
-from contextlib import suppress
+import unicodedata
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -14,29 +13,26 @@ from typing import Literal
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import IMAGE_SUFFIXES
 from fundusdesk.imaging.tags import Tags
+from fundusdesk.intake.naming_dates import (
+    FIRST_DIGITAL_YEAR,
+    FULL_DATE,
+    day_of,
+    is_full_date,
+    looks_like_date,
+)
+from fundusdesk.intake.naming_usual import read_usual
+from fundusdesk.intake.naming_words import (
+    EYE,
+    eye_of_folder,
+    eye_of_word,
+    is_counter,
+    is_plain_folder,
+    is_stand_in,
+)
 
-_EYES = {"right": "R", "od": "R", "r": "R", "re": "R", "left": "L", "os": "L", "l": "L", "le": "L"}
-_EYE = "|".join(sorted(_EYES, key=len, reverse=True))
-_DATE = r"(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d"
-_USUAL = re.compile(
-    rf"""(?P<patient>(?:[^\W\d_]{{1,4}}_)?[^\W_]+(?:-[^\W_]+)*?)
-    (?:[-_ ]+(?:retina|fundus|colou?r))?
-    [-_ ]+(?P<eye>{_EYE})(?:[-_ ]?eye)?
-    (?:[-_ ]+(?P<date>{_DATE})(?:[-_ T]*\d\d[-_.]?\d\d(?:[-_.]?\d\d)?)?)?
-    (?:[-_ ]*\d{{1,3}}|\s?\(\d+\)|[-_ ]+(?:macula|disc|disk|copy))*""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_EYE_WORD = re.compile(r"(?<![^\W_])(right|left|od|os)(?![^\W\d_])", re.IGNORECASE)
-_EYE_FOLDER = re.compile(rf"({_EYE})(?:[-_ ]?eyes?)?", re.IGNORECASE)
-# A camera's running number, a date or a stand-in says nothing of who the patient is.
-_NO_PATIENT = re.compile(
-    rf"""(?:img|image|dsc[fn]?|pic|picture|photo|capture|scan|fundus|retina|untitled|export)
-    [-_ ]?[\d_-]*
-    |{_DATE}(?:[-_T]?\d\d-?\d\d(?:-?\d\d)?)?|\d\d-\d\d-(?:19|20)\d\d
-    |anon(?:ymous|ymi[sz]ed)?|unknown|none|null|n/?a|no[-_ ]?id|[-?*]+""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_FIELDS = {"patient": r"[^/]+?", "eye": _EYE, "date": _DATE}
+MOST_PLACEHOLDERS = 6  # each multiplies the ways to cut a name
+
+_FIELDS = {"patient": r"[^/]+?", "eye": EYE, "date": FULL_DATE}
 
 
 @dataclass(frozen=True)
@@ -61,22 +57,19 @@ class NamingRule:
 
     def read(self, path: Path, root: Path) -> Tags:
         """`root` is the folder that the user opened."""
-        stem = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
-        usual = _USUAL.fullmatch(stem.strip())
-        fields = usual.groupdict("") if usual else {}
-        patient = fields.get("patient", "")
-        if not re.search(r"\d", patient) or _EYE_WORD.search(patient):
-            patient = ""
+        stem = stem_of(path)
+        usual = read_usual(stem)
+        patient, taken = usual.patient if self.kind == "usual" else "", usual.taken
+        eyes = {*usual.eyes, eye_of_folder(path.parent.name)}
         if self.kind == "folder":
-            below = path.parent.relative_to(root).parts
-            patient = below[0] if below and not _EYE_FOLDER.fullmatch(below[0]) else ""
+            patient = _folder_id(path.parent.relative_to(root))
         elif self.kind == "pattern":
-            fields |= self._matched(path.with_name(stem).as_posix())
-            patient = fields["patient"]
-        elif self.kind == "none":
-            patient = ""
-        eye = _eye(fields.get("eye", ""), stem, path.parent.name)
-        return Tags(patient=usable_id(patient), eye=eye, taken=_day(fields.get("date", "")))
+            fields = self._matched(f"{path.parent.as_posix().rstrip('/')}/{stem}")
+            patient = _given_id(fields["patient"])
+            eyes.add(eye_of_word(fields.get("eye", "")))
+            taken = day_of(fields["date"], FIRST_DIGITAL_YEAR) if "date" in fields else taken
+        eyes.discard("")
+        return Tags(patient=patient, eye=eyes.pop() if len(eyes) == 1 else "", taken=taken)
 
     def _matched(self, path: str) -> dict[str, str]:
         """The fields, unless the pattern can cut the name in two ways."""
@@ -90,7 +83,7 @@ class NamingRule:
         pieces = re.split(r"(\{[^{}]*\}|\*+)", self.pattern.strip().replace("\\", "/"))
         fields = [piece[1:-1] for piece in pieces[1::2] if piece[0] == "{"]
         known = set(fields) <= set(_FIELDS) and len(set(fields)) == len(fields)
-        if "patient" not in fields or not known or len(pieces) > 13:
+        if "patient" not in fields or not known or len(pieces) // 2 > MOST_PLACEHOLDERS:
             raise UserError(
                 "A pattern needs {patient} once, and may have {eye}, {date} and a few *, "
                 "as in {patient}_{date}_{eye}."
@@ -110,23 +103,24 @@ class NamingRule:
         return tuple(re.compile(expression, re.IGNORECASE) for expression in (lazy, greedy))
 
 
-def usable_id(patient: str) -> str:
-    return "" if _NO_PATIENT.fullmatch(patient.strip()) else patient.strip()
+def stem_of(path: Path) -> str:
+    """Composed, since macOS stores `ö` as two characters."""
+    stem = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
+    return unicodedata.normalize("NFC", stem.strip())
 
 
 def visit_folder(path: Path) -> Path:
     """The folder that holds both of a visit's eyes."""
-    return path.parent.parent if _EYE_FOLDER.fullmatch(path.parent.name) else path.parent
+    return path.parent.parent if eye_of_folder(path.parent.name) else path.parent
 
 
-def _eye(in_place: str, stem: str, folder: str) -> str:
-    """The eye, where every mention agrees."""
-    whole = [match[1] for name in (folder, stem) if (match := _EYE_FOLDER.fullmatch(name))]
-    eyes = {_EYES[word.lower()] for word in [in_place, *_EYE_WORD.findall(stem), *whole] if word}
-    return eyes.pop() if len(eyes) == 1 else ""
+def _given_id(text: str) -> str:
+    """Where the user says that the id stands, only what cannot be one is refused."""
+    text = text.strip()
+    unnamed = not text.isdigit() and (is_stand_in(text) or is_plain_folder(text))
+    return "" if unnamed or is_counter(text) or is_full_date(text) else text
 
 
-def _day(text: str) -> str:
-    with suppress(ValueError):
-        return date.fromisoformat(re.sub(r"\D", "", text)).isoformat()
-    return ""
+def _folder_id(below_root: Path) -> str:
+    name = next(iter(below_root.parts), "")
+    return "" if is_plain_folder(name) or looks_like_date(name) else _given_id(name)
