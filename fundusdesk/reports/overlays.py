@@ -13,6 +13,7 @@ from fundusdesk.imaging.overlay import overlay_jpeg
 from fundusdesk.imaging.picture import Picture
 from fundusdesk.imaging.reading import is_overlay
 from fundusdesk.models.card import title_of
+from fundusdesk.reports.layers import layers_of
 from fundusdesk.saving import save_bytes
 
 _LONGEST_STEM = 200  # bytes; most file systems stop at 255
@@ -38,7 +39,7 @@ class OverlayFolder:
         analysis = screened.analysis
         if analysis.heat:
             focus = analysis.verdict.focus
-            overlay = overlay_jpeg(picture.pixels, analysis.heat[focus], title_of(focus))
+            overlay = overlay_jpeg(picture.pixels, layers_of(analysis), title_of(focus))
             try:
                 save_bytes(self._free_path(screened.file), overlay, durable=False)
             except (UserError, OSError) as error:  # the photograph's result is still wanted

@@ -1,18 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 from helpers import encoded, screened
 
+from fundusdesk.analysis.results import Dust, Spot
 from fundusdesk.checks.specimens import retina
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.identity import as_rows, fingerprint, mirrored, same_photograph
-from fundusdesk.imaging.overlay import draw_overlay, overlay_jpeg
+from fundusdesk.imaging.overlay import draw_overlay, heat_layers, overlay_jpeg
 from fundusdesk.imaging.reading import decode, resize
+from fundusdesk.reports.layers import layers_of
 
 
 def test_heat_lies_on_the_lesions_after_mapping_back_through_the_crop(screener, healthy, diseased):
     pixels = retina(900, degrees=12)
     pixels[500:680, 250:430] = diseased[500:680, 250:430]
     frame = np.pad(pixels, ((20, 80), (100, 0), (0, 0)))
-    overlay = draw_overlay(frame, screened(screener, frame).heat["referable"])
+    overlay = draw_overlay(frame, heat_layers(screened(screener, frame).heat["referable"]))
     change = np.abs(overlay.astype(int) - frame).sum(axis=2)
     row, column = np.unravel_index(change.argmax(), change.shape)
     assert 490 < row < 730
@@ -21,14 +25,23 @@ def test_heat_lies_on_the_lesions_after_mapping_back_through_the_crop(screener, 
 
 def test_a_healthy_eye_stays_clear(screener, healthy):
     for heat in screened(screener, healthy).heat.values():
-        assert np.abs(draw_overlay(healthy, heat).astype(int) - healthy).mean() < 0.5
+        assert np.abs(draw_overlay(healthy, heat_layers(heat)).astype(int) - healthy).mean() < 0.5
 
 
 def test_an_overlay_shows_the_whole_frame_and_is_never_screened(screener, diseased):
     frame = np.pad(diseased, ((0, 0), (450, 450), (0, 0)))
-    content = overlay_jpeg(frame, screened(screener, frame).heat["dr"], "Any DR")
+    content = overlay_jpeg(frame, layers_of(screened(screener, frame)), "Any DR")
     assert decode(content).pixels.shape == (512, 1024, 3)
     assert "overlay" in screened(screener, content).verdict.reason
+
+
+def test_dust_is_ringed_only_on_request_and_stays_in_view(screener, healthy):
+    dust = Dust(digest="", camera="", spots=(Spot(0.3, 0.6, 0.01), Spot(1.2, 0.5, 0.01)))
+    analysis = replace(screened(screener, healthy), stages={"dust": dust})
+    assert (draw_overlay(healthy, layers_of(analysis)) == healthy).all()
+    changed = (draw_overlay(healthy, layers_of(analysis, dust=True)) != healthy).any(axis=2)
+    assert np.allclose(np.argwhere(changed).mean(axis=0), (540, 270), atol=2)
+    assert not changed[535:545, 265:275].any()
 
 
 def test_fingerprints_match_copies_and_nothing_else(healthy):

@@ -8,7 +8,7 @@ import numpy as np
 from fundusdesk.analysis.batch import Screened, screen_files
 from fundusdesk.analysis.screener import Screener
 from fundusdesk.imaging.files import ImageFile
-from fundusdesk.imaging.overlay import draw_overlay
+from fundusdesk.imaging.overlay import draw_overlay, heat_layers
 from fundusdesk.imaging.picture import Picture
 from fundusdesk.imaging.reading import encode_jpeg
 from fundusdesk.models.card import GRADABLE, RIGHT_EYE, title_of
@@ -48,7 +48,8 @@ def worst_mistakes(model: ModelFile, predictions: Predictions) -> list[Mistake]:
     def draw(screened: Screened, picture: Picture) -> None:
         path = screened.file.path
         output, caption = wanted[path]
-        overlay = draw_overlay(picture.pixels, screened.analysis.heat.get(output), _SIDE)
+        layers = heat_layers(screened.analysis.heat.get(output))
+        overlay = draw_overlay(picture.pixels, layers, _SIDE)
         drawn[path] = Mistake(path, caption, encode_jpeg(overlay))
 
     if wanted:
