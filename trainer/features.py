@@ -14,7 +14,8 @@ from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.models.head import Head
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import Floats
-from fundusdesk.models.runners.encoders import EncoderSource, encoders_of, open_runner
+from fundusdesk.models.runners.devices import open_runner
+from fundusdesk.models.runners.encoders import EncoderSource, encoders_of
 from fundusdesk.progress import Progress
 from fundusdesk.workers import worker_count
 from fundusdesk_trainer.cache import cached_map

@@ -28,7 +28,7 @@ from fundusdesk.imaging.overlay import HeatMap
 from fundusdesk.models.card import GRADABLE
 from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model
 from fundusdesk.models.model_file import ModelFile
-from fundusdesk.models.runners.encoders import choose_device, open_runner
+from fundusdesk.models.runners.devices import choose_device, open_runner
 from fundusdesk.workers import Device
 
 _log = logging.getLogger(__name__)

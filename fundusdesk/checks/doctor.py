@@ -19,7 +19,8 @@ from fundusdesk.imaging.reading import encode_jpeg
 from fundusdesk.intake.importing import Intake
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
-from fundusdesk.models.runners.encoders import choose_device, encoders_of, unused_gpu_hint
+from fundusdesk.models.runners.devices import choose_device, unused_gpu_hint
+from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.progress import finish
 from fundusdesk.reports.exports import export_photographs
 from fundusdesk.storage.settings import Clinic
@@ -64,7 +65,7 @@ def _diseased(folder: Path) -> Path:
 
 
 def _screening(folder: Path) -> None:
-    from fundusdesk.models.runners.graph import export_outline
+    from fundusdesk.models.runners.graph import export_weightless_graph
 
     for model in BUNDLED_MODELS:
         with Store(None) as store:
@@ -78,7 +79,7 @@ def _screening(folder: Path) -> None:
         "no encoder's graph was kept",
     )
     # The bundled encoders need no export, but those that users train do.
-    export_outline(encoders_of(find_model(DEFAULT_MODEL))[0])
+    export_weightless_graph(encoders_of(find_model(DEFAULT_MODEL))[0])
 
 
 def _heat_maps(folder: Path) -> None:

@@ -17,7 +17,7 @@ from fundusdesk.checks.bench import FORMS, Bench, Row, ratio_row, run_command
 from fundusdesk.models.card import GRADABLE
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
 from fundusdesk.models.probabilities import probabilities_of
-from fundusdesk.models.runners.encoders import choose_device
+from fundusdesk.models.runners.devices import choose_device
 from fundusdesk_trainer.evaluation.cost import batch_runner
 from fundusdesk_trainer.training.run_folder import RunFolder
 

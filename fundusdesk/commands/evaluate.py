@@ -124,8 +124,8 @@ def benchmark(
     from fundusdesk.models.catalogue import find_model, list_models
     from fundusdesk_trainer.evaluation.benchmark import compare_architectures, compare_models
     from fundusdesk_trainer.evaluation.cost import BATCH_SIZES
+    from fundusdesk_trainer.training.processes import is_leader
     from fundusdesk_trainer.training.settings import RunSettings
-    from fundusdesk_trainer.training.team import is_leader
 
     if model and arch:
         raise UserError("Give --model to compare models, or --arch to train them, not both.")

@@ -87,9 +87,9 @@ def train(
     # Huge pages spare torch most of its page faults on Linux. It reads this when imported.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from fundusdesk_trainer.training import run as training
+    from fundusdesk_trainer.training.processes import is_leader
     from fundusdesk_trainer.training.run_folder import RunFolder
     from fundusdesk_trainer.training.settings import RunSettings
-    from fundusdesk_trainer.training.team import is_leader
 
     run = RunFolder(out.resolve())
     if settings or (not data and run.settings.exists()):

@@ -23,7 +23,8 @@ from fundusdesk.models.network import Network
 from fundusdesk.models.probabilities import probabilities_of
 from fundusdesk.models.runners import gpu_runner, graph
 from fundusdesk.models.runners.cpu_runner import OnnxRunner
-from fundusdesk.models.runners.encoders import encoders_of, open_runner
+from fundusdesk.models.runners.devices import open_runner
+from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.workers import map_ahead
 
 
@@ -127,7 +128,7 @@ def test_a_model_of_the_disc_never_decides_on_dr(tmp_path, diseased):
 def test_a_bundled_encoder_is_built_without_an_export_and_is_exact(
     name, diseased, monkeypatch, caplog
 ):
-    monkeypatch.delattr(graph, "export_outline")
+    monkeypatch.delattr(graph, "export_weightless_graph")
     (source,), pixels = encoders_of(find_model(name)), load_field(encoded(diseased), 448).pixels
     plain = source.module()(torch.tensor(pixels[None]))[0].detach().numpy()
     tuned = OnnxRunner(graph.make_graph(source))(pixels)

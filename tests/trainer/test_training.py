@@ -24,7 +24,7 @@ from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.data.dataset import load_dataset
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.tasks import Task
-from fundusdesk_trainer.training import downloads, team
+from fundusdesk_trainer.training import downloads, processes
 from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
 from fundusdesk_trainer.training.lineage import Lineage
@@ -212,7 +212,7 @@ def test_a_teacher_of_the_whole_field_is_refused_for_the_disc(tiny, tmp_path):
 
 
 def test_training_takes_back_the_threads_that_screening_gave_up(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(team, "TORCH_THREADS", 2)
+    monkeypatch.setattr(processes, "TORCH_THREADS", 2)
     Screener(find_model("eff")).close()
     threads = {
         type(e): torch.get_num_threads() for e in train(tiny("epochs=1"), RunFolder(tmp_path))

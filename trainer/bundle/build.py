@@ -21,8 +21,9 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, SUFFIX
 from fundusdesk.models.model_file import ModelFile, Tensors, save_model
 from fundusdesk.models.network import Network
 from fundusdesk.models.probabilities import Floats, calibrated_logits, probabilities_of
-from fundusdesk.models.runners.encoders import choose_device, encoders_of
-from fundusdesk.models.runners.graph import export_outline, outline_path
+from fundusdesk.models.runners.devices import choose_device
+from fundusdesk.models.runners.encoders import encoders_of
+from fundusdesk.models.runners.graph import export_weightless_graph, weightless_graph_path
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import save_bytes
 from fundusdesk.workers import Device
@@ -117,7 +118,7 @@ def build_bundle(
         yield from _keep_if_better(candidate, out / f"{name}{SUFFIX}", fingerprints, pool)
         if name in starts:
             (source,) = encoders_of(ModelFile.open(out / f"{name}{SUFFIX}"))
-            save_bytes(outline_path(source, out), export_outline(source))
+            save_bytes(weightless_graph_path(source, out), export_weightless_graph(source))
 
 
 def _single(

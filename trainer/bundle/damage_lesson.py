@@ -18,7 +18,8 @@ from fundusdesk.imaging.field import crop_field
 from fundusdesk.imaging.picture import Picture, Pixels
 from fundusdesk.imaging.reading import decode, read_bytes
 from fundusdesk.models.card import DR_LEVELS, FINDINGS
-from fundusdesk.models.runners.encoders import EncoderSource, open_runner
+from fundusdesk.models.runners.devices import open_runner
+from fundusdesk.models.runners.encoders import EncoderSource
 from fundusdesk.progress import Progress
 from fundusdesk.workers import map_ahead, worker_count
 from fundusdesk_trainer.bundle.altered import DAMAGED, altered

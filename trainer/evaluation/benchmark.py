@@ -40,9 +40,9 @@ from fundusdesk_trainer.training.fit import fit
 from fundusdesk_trainer.training.lineage import Lineage
 from fundusdesk_trainer.training.loop import CHECKPOINT, Event
 from fundusdesk_trainer.training.pixel_cache import drop_cached_pixels
+from fundusdesk_trainer.training.processes import TrainingProcesses, join_processes
 from fundusdesk_trainer.training.settings import RunSettings
 from fundusdesk_trainer.training.starting_point import ancestors_of
-from fundusdesk_trainer.training.team import Team, join_team
 
 
 def compare_models(
@@ -109,8 +109,8 @@ def compare_architectures(
     )
     sections: list[Section] = []
     baselines: dict[str, tuple[str, Predictions]] = {}
-    with join_team(first.device) as team:
-        dataset = yield from team.one_first(load_dataset(first.data, first.task))
+    with join_processes(first.device) as processes:
+        dataset = yield from processes.one_first(load_dataset(first.data, first.task))
         audit = audit_dataset(dataset)
         for fault in audit.failures:
             yield Notice(f"Audit failure: {fault}.")
@@ -121,10 +121,10 @@ def compare_architectures(
                 yield Notice(", ".join(filter(None, [settings.name, trial.name, label])))
                 folder = out / _file_name(f"{settings.name} {label}") / _file_name(trial.name)
                 done = yield from _trial(
-                    settings, data, trial, folder, out, team, keep_model=not rows
+                    settings, data, trial, folder, out, processes, keep_model=not rows
                 )
                 rows.setdefault(setting, []).append(done)
-            if team.rank:
+            if processes.rank:
                 continue
             model = ModelFile.open(next(iter(rows.values()))[0].folder / "model.safetensors")
             cost = yield from measure_cost(model, first.device, batch_sizes)
@@ -139,7 +139,7 @@ def compare_architectures(
                 own = (", ".join(filter(None, [settings.name, setting])), trials[0].predictions)
                 if baselines.setdefault(setting, own) is not own:
                     comparison.differences += differences(*own, *baselines[setting])
-        if not team.rank:
+        if not processes.rank:
             _save(comparison, sections, out, audit)
             drop_cached_pixels(out)
     return comparison
@@ -161,7 +161,7 @@ def _trial(
     trial: Trial,
     folder: Path,
     out: Path,
-    team: Team,
+    processes: TrainingProcesses,
     keep_model: bool,
 ) -> Generator[Event, None, _Done]:
     settings = settings.model_copy(update={"seed": trial.seed})
@@ -176,10 +176,10 @@ def _trial(
     if saved_settings.exists() and not settings.same_run(RunSettings.load(saved_settings)):
         raise UserError(f"{out} holds a benchmark with other settings. Choose another folder.")
     if not result.exists():
-        if not team.rank:
+        if not processes.rank:
             settings.save(saved_settings)
-        fitted = yield from fit(settings, dataset, splits, folder, team, cache_folder=out)
-        if not team.rank:
+        fitted = yield from fit(settings, dataset, splits, folder, processes, cache_folder=out)
+        if not processes.rank:
             if keep_model:
                 tensors = lineage.with_run(dataset, splits).tensors()
                 save_model(folder / "model.safetensors", fitted.card, fitted.network, tensors)

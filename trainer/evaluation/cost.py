@@ -12,7 +12,8 @@ from pydantic import BaseModel
 
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.model_file import ModelFile
-from fundusdesk.models.runners.encoders import choose_device, encoders_of, open_runner
+from fundusdesk.models.runners.devices import choose_device, open_runner
+from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.models.runners.gpu_runner import Accelerated
 from fundusdesk.progress import Progress
 from fundusdesk.workers import Device, map_ahead, worker_count

@@ -5,7 +5,7 @@ import time
 import torch
 
 from fundusdesk.models.network import Encoder
-from fundusdesk.models.runners.encoders import choose_device
+from fundusdesk.models.runners.devices import choose_device
 from fundusdesk.workers import core_count
 from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.training.depthwise import quicken_depthwise

@@ -27,9 +27,9 @@ from fundusdesk_trainer.training.loop import Event, Loop
 from fundusdesk_trainer.training.objective import Objective
 from fundusdesk_trainer.training.opinions import opinions_of
 from fundusdesk_trainer.training.pixel_cache import cached_pixels
+from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.settings import RunSettings
 from fundusdesk_trainer.training.starting_point import parents_of, starting_point
-from fundusdesk_trainer.training.team import Team
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def fit(
     dataset: Dataset,
     splits: Splits,
     folder: Path,
-    team: Team,
+    processes: TrainingProcesses,
     cache_folder: Path | None = None,
 ) -> Generator[Event, None, Fitted]:
     """`cache_folder` holds the decoded photographs, where several fits can share them."""
@@ -56,7 +56,7 @@ def fit(
             "There are too few patients or distinct photographs to train and validate on."
         )
     dataset = replace(dataset, labels=learnable(dataset.labels))
-    if not team.rank:
+    if not processes.rank:
         rows = zip(dataset.samples, splits.tolist(), dataset.groups.tolist(), strict=True)
         write_table(
             folder / "splits.csv",
@@ -66,29 +66,31 @@ def fit(
 
     for name, parent in zip(encoder_names(settings.arch), parents_of(settings), strict=True):
         if parent is None and settings.weights is None:
-            yield from team.one_first(download_weights(name))
+            yield from processes.one_first(download_weights(name))
     yield Progress("Loading the starting weights")
     start = starting_point(settings, dataset.labels.select(splits == "train"))
     inputs: NDArray[np.generic]
     if recipe.cached_features:
-        inputs = yield from team.one_first(
-            pooled_features(start.sources, dataset.files, team.device.type)
+        inputs = yield from processes.one_first(
+            pooled_features(start.sources, dataset.files, processes.device.type)
         )
     else:
-        inputs = yield from team.one_first(
+        inputs = yield from processes.one_first(
             cached_pixels(dataset, recipe.preprocessing, cache_folder or folder)
         )
     teachers = [find_model(str(teacher)) for teacher in recipe.teachers]
     targets = dataset.labels.targets[:, None]
     if teachers and recipe.teachers_see == "original":
         taught, opinions = splits == "train", np.full_like(targets, np.nan)
-        opinions[taught, 0] = yield from team.one_first(
-            opinions_of(teachers, start.card, dataset.select(taught), team.device.type)
+        opinions[taught, 0] = yield from processes.one_first(
+            opinions_of(teachers, start.card, dataset.select(taught), processes.device.type)
         )
         targets, teachers = np.hstack([targets, opinions]), []
-    objective = Objective(start.card, recipe, teachers, team.device)
-    learner = Learner(start.card, start.network, recipe, objective, team)
-    loop = Loop(start.card, learner, recipe, team, dataset, splits, inputs, targets, settings.seed)
+    objective = Objective(start.card, recipe, teachers, processes.device)
+    learner = Learner(start.card, start.network, recipe, objective, processes)
+    loop = Loop(
+        start.card, learner, recipe, processes, dataset, splits, inputs, targets, settings.seed
+    )
     epochs = yield from loop.run(folder)
 
     yield Progress("Calibrating")

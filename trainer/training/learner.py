@@ -17,8 +17,8 @@ from fundusdesk.models.network import Network
 from fundusdesk_trainer.training.augment import augment
 from fundusdesk_trainer.training.depthwise import quicken_depthwise
 from fundusdesk_trainer.training.objective import Objective
+from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
-from fundusdesk_trainer.training.team import Team
 
 State = dict[str, Tensor]
 
@@ -28,10 +28,15 @@ _CACHED_PIECE = 2  # photographs for each thread: more would not stay in the pro
 
 class Learner:
     def __init__(
-        self, card: Card, network: Network, recipe: Recipe, objective: Objective, team: Team
+        self,
+        card: Card,
+        network: Network,
+        recipe: Recipe,
+        objective: Objective,
+        processes: TrainingProcesses,
     ) -> None:
         self._recipe = recipe
-        self._team = team
+        self._processes = processes
         self._objective = objective
         self._augmentation = recipe.augment
         if GRADABLE not in card.output_names:
@@ -39,20 +44,24 @@ class Learner:
         self.piece = recipe.batch_size
         """How much of a batch fits in memory at once. Gradients add up over the pieces."""
         self.module: nn.Module = network.head if recipe.cached_features else network
-        self.module.to(team.device).to(memory_format=torch.channels_last)
+        self.module.to(processes.device).to(memory_format=torch.channels_last)
         self.judged = copy.deepcopy(self.module) if recipe.average else self.module
         """The weights that are validated and kept: the moving average, where there is one."""
-        if team.device.type == "cpu":
+        if processes.device.type == "cpu":
             quicken_depthwise(self.module)
             if recipe.fixed_statistics:  # batch norm then has no need of the whole batch
                 self.piece = min(self.piece, _CACHED_PIECE * torch.get_num_threads())
         self._shared: nn.Module = self.module
-        if team.size > 1:  # some timm encoders hold layers that come after their feature map
+        if processes.count > 1:  # some timm encoders hold layers that come after their feature map
             self._shared = DistributedDataParallel(self.module, find_unused_parameters=True)
         kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
-        self._optimiser = kind(list(self._groups(card, network)), fused=team.device.type != "mps")
-        self._precision = mixed_precision(team.device, recipe)
-        self._scaler = torch.GradScaler(team.device.type, enabled=self._precision is torch.float16)
+        self._optimiser = kind(
+            list(self._groups(card, network)), fused=processes.device.type != "mps"
+        )
+        self._precision = mixed_precision(processes.device, recipe)
+        self._scaler = torch.GradScaler(
+            processes.device.type, enabled=self._precision is torch.float16
+        )
 
     def step(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], rate: float, number: int
@@ -73,7 +82,7 @@ class Learner:
     def gradients(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], alone: bool = False
     ) -> float:
-        """Halves the pieces until they fit. In a team that can be done only `alone`, beforehand:
+        """Halves the pieces until they fit. With several processes that can be done only `alone`, beforehand:
         the others would be left waiting in the middle of a step."""
         while True:
             self._optimiser.zero_grad()
@@ -82,7 +91,7 @@ class Learner:
             except (RuntimeError, MemoryError) as error:
                 if not _is_out_of_memory(error):
                     raise
-                if self.piece <= _SMALLEST_PIECE or (self._team.size > 1 and not alone):
+                if self.piece <= _SMALLEST_PIECE or (self._processes.count > 1 and not alone):
                     raise UserError(
                         "There is not enough memory. Use a smaller size or model."
                     ) from error
@@ -130,11 +139,11 @@ class Learner:
             ):
                 layer.eval()  # a frozen layer keeps its statistics too
         pieces = np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / self.piece))
-        total = torch.zeros((), device=self._team.device)
+        total = torch.zeros((), device=self._processes.device)
         for piece in pieces:
             given, wanted = (
                 self._on_device(inputs[piece]),
-                torch.tensor(targets[piece], device=self._team.device),
+                torch.tensor(targets[piece], device=self._processes.device),
             )
             shown = None
             if not self._recipe.cached_features:
@@ -145,7 +154,7 @@ class Learner:
                 held = module.no_sync()
             with held:
                 with torch.autocast(
-                    self._team.device.type, self._precision, self._precision is not None
+                    self._processes.device.type, self._precision, self._precision is not None
                 ):
                     loss = (
                         self._objective(module(given).float(), wanted, shown)
@@ -157,7 +166,7 @@ class Learner:
         return float(total)
 
     def _on_device(self, inputs: NDArray[np.generic]) -> Tensor:
-        tensor = torch.from_numpy(inputs).to(self._team.device)
+        tensor = torch.from_numpy(inputs).to(self._processes.device)
         return (
             tensor if self._recipe.cached_features else tensor.permute(0, 3, 1, 2).float().div_(255)
         )

@@ -26,8 +26,8 @@ from fundusdesk_trainer.training.checkpoint import Position, load_checkpoint, sa
 from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner, State, part_of
 from fundusdesk_trainer.training.memory import reusing_memory
+from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
-from fundusdesk_trainer.training.team import Team
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -39,7 +39,7 @@ class Loop:
     card: Card
     learner: Learner
     recipe: Recipe
-    team: Team
+    processes: TrainingProcesses
     dataset: Dataset
     splits: Splits
     inputs: NDArray[np.generic]
@@ -59,7 +59,7 @@ class Loop:
         with ExitStack() as stack:
             stack.enter_context(reusing_memory())
             logs = None
-            if not self.team.rank:
+            if not self.processes.rank:
                 first = len(position.epochs) + 1
                 logs = stack.enter_context(
                     SummaryWriter(str(folder / "tensorboard"), purge_step=first)
@@ -68,7 +68,7 @@ class Loop:
                 started = time.monotonic()
                 train_loss = yield from self._train_epoch(position, odds, started)
                 figures = self._validate(val)
-                seconds = self.team.gather(time.monotonic() - started)[0]
+                seconds = self.processes.gather(time.monotonic() - started)[0]
                 epoch = Epoch(
                     number=len(position.epochs) + 1,
                     seconds=seconds,
@@ -95,16 +95,18 @@ class Loop:
         return position.epochs
 
     def logits(self, split: str) -> NDArray[np.float32]:
-        rows = np.array_split(np.flatnonzero(self.splits == split), self.team.size)[self.team.rank]
+        rows = np.array_split(np.flatnonzero(self.splits == split), self.processes.count)[
+            self.processes.rank
+        ]
         own = self.learner.predict(self.inputs, rows) if len(rows) else None
-        parts = [part for part in self.team.gather(own) if part is not None]
+        parts = [part for part in self.processes.gather(own) if part is not None]
         return np.concatenate(parts) if parts else np.empty((0, len(self.card.outputs)), np.float32)
 
     def _resume(self, path: Path) -> tuple[Position, State]:
         ids = [known_as for known_as, _ in self.dataset.files]
         labelled = f"{ids} {self.splits.tolist()}".encode() + self.dataset.labels.targets.tobytes()
         position = Position(data_digest=hashlib.sha256(labelled).hexdigest())
-        if len(set(self.team.gather(path.exists()))) > 1:
+        if len(set(self.processes.gather(path.exists()))) > 1:
             raise UserError(
                 "To resume on several machines, the run's folder must be shared by all."
             )
@@ -143,8 +145,8 @@ class Loop:
             if self.recipe.balance
             else random.permutation(rows)
         )
-        each = max(2, math.ceil(len(order) / self.team.size))
-        own = np.resize(order, (self.team.size, each))[self.team.rank]
+        each = max(2, math.ceil(len(order) / self.processes.count))
+        own = np.resize(order, (self.processes.count, each))[self.processes.rank]
         return np.array_split(own, min(each // 2, math.ceil(each / self.recipe.batch_size)))
 
     def _train_epoch(
@@ -153,10 +155,10 @@ class Loop:
         learner, targets, epoch = self.learner, self.targets, len(position.epochs)
         batches = self._batches(epoch, odds)
         piece = learner.piece
-        if self.team.size > 1:
+        if self.processes.count > 1:
             learner.gradients(self.inputs[batches[0]], targets[batches[0]], alone=True)
-            learner.piece = min(self.team.gather(learner.piece))
-        torch.manual_seed(self.seed * 1_000_003 + epoch * 1009 + self.team.rank)
+            learner.piece = min(self.processes.gather(learner.piece))
+        torch.manual_seed(self.seed * 1_000_003 + epoch * 1009 + self.processes.rank)
         losses = []
         for done, rows in enumerate(batches, 1):
             rate = self._rate(position, len(batches), time.monotonic() - started)
@@ -169,7 +171,7 @@ class Loop:
                 yield Progress(
                     f"Epoch {epoch + 1} of at most {self.recipe.epochs}", done, len(batches)
                 )
-        return float(np.mean(self.team.gather(np.mean(losses))))
+        return float(np.mean(self.processes.gather(np.mean(losses))))
 
     def _rate(self, position: Position, steps_per_epoch: int, seconds_in_epoch: float) -> float:
         recipe = self.recipe
@@ -181,7 +183,7 @@ class Loop:
             return rate
         done = position.steps / total
         if recipe.minutes:  # by the leader's clock, or the processes' weights would drift apart
-            seconds = position.seconds + self.team.gather(seconds_in_epoch)[0]
+            seconds = position.seconds + self.processes.gather(seconds_in_epoch)[0]
             done = min(1, max(done, seconds / (recipe.minutes * 60)))
         return rate * (1 + math.cos(math.pi * done)) / 2
 

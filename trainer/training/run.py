@@ -31,10 +31,10 @@ from fundusdesk_trainer.training.fit import Fitted, fit
 from fundusdesk_trainer.training.lineage import Lineage
 from fundusdesk_trainer.training.loop import CHECKPOINT, Event
 from fundusdesk_trainer.training.pixel_cache import drop_cached_pixels
+from fundusdesk_trainer.training.processes import TrainingProcesses, is_leader, join_processes
 from fundusdesk_trainer.training.run_folder import RunFolder
 from fundusdesk_trainer.training.settings import RunSettings
 from fundusdesk_trainer.training.starting_point import ancestors_of
-from fundusdesk_trainer.training.team import Team, is_leader, join_team
 
 _FEWEST_UNSEEN = 20
 
@@ -60,11 +60,11 @@ def train(settings: RunSettings, run: RunFolder) -> Generator[Event, None, None]
     )
     with (
         run.recording() if is_leader() else nullcontext() as record,
-        join_team(settings.device) as team,
+        join_processes(settings.device) as processes,
     ):
         if record:
             settings.save(run.settings)
-        with closing(_train(settings, run, team)) as events:
+        with closing(_train(settings, run, processes)) as events:
             for event in events:
                 if record:
                     record(event)
@@ -91,9 +91,11 @@ def split_for(dataset: Dataset, settings: RunSettings, seen: NDArray[np.bool_]) 
     return make_splits(names, dataset.groups, given.tolist(), shares, settings.seed)
 
 
-def _train(settings: RunSettings, run: RunFolder, team: Team) -> Generator[Event, None, None]:
+def _train(
+    settings: RunSettings, run: RunFolder, processes: TrainingProcesses
+) -> Generator[Event, None, None]:
     ancestors = ancestors_of(settings)
-    dataset = yield from team.one_first(load_dataset(settings.data, settings.task))
+    dataset = yield from processes.one_first(load_dataset(settings.data, settings.task))
     outputs = learnable(dataset.labels).outputs
     yield Notice(
         f"{TASK_TITLES[dataset.labels.kind]}: {len(dataset):,} photographs; {', '.join(outputs)}."
@@ -104,7 +106,7 @@ def _train(settings: RunSettings, run: RunFolder, team: Team) -> Generator[Event
     audit = audit_dataset(dataset)
     for fault in audit.faults:
         yield Notice(f"Audit {'failure' if fault.fails else 'warning'}: {fault.title}.")
-    if not team.rank:
+    if not processes.rank:
         save_bytes(run.path / "audit.json", audit.model_dump_json(indent=2).encode())
 
     lineage = Lineage.of(ancestors)
@@ -119,8 +121,8 @@ def _train(settings: RunSettings, run: RunFolder, team: Team) -> Generator[Event
         yield Notice(f"Left out {count} test photographs that the starting weights learned from.")
         splits[seen & (splits == "test")] = LEFT_OUT
 
-    fitted = yield from fit(settings, dataset, splits, run.path, team)
-    if not team.rank:
+    fitted = yield from fit(settings, dataset, splits, run.path, processes)
+    if not processes.rank:
         card = _described(fitted, settings, dataset.select(splits == "train"), audit, ancestors)
         yield from _conclude(fitted, card, lineage.with_run(dataset, splits), audit, run)
 

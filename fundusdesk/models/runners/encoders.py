@@ -1,28 +1,21 @@
 """Encoders as screening runs them: a cropped photograph in, a feature map out."""
 
 import hashlib
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from fundusdesk.errors import UserError
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.card import Preprocessing
 from fundusdesk.models.model_file import ModelFile, Tensors, encoder_prefix
-from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
     from fundusdesk.models.network import Encoder
-
-TORCH_THREADS = torch.get_num_threads()
-"""PyTorch's own choice, from before any Screener sets it to one."""
 
 FeatureMap = NDArray[np.float32]
 """Channels x height x width."""
@@ -78,29 +71,3 @@ def encoders_of(model: ModelFile, fed: Preprocessing | None = None) -> list[Enco
         return EncoderSource(digest.hexdigest()[:24], name, preprocessing, load, weights)
 
     return [source(*entry) for entry in enumerate(model.card.architecture.encoders)]
-
-
-def choose_device(wanted: Device) -> str:
-    if wanted == "cpu":
-        return wanted
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if wanted == "auto":
-        return next((name for name, there in present.items() if there), "cpu")
-    if not present[wanted]:
-        raise UserError(f"This computer has no usable {wanted} device. Try --device cpu.")
-    return wanted
-
-
-def unused_gpu_hint() -> str:
-    """Blank unless this build has no CUDA and the computer has an NVIDIA driver."""
-    if torch.version.cuda is None and shutil.which("nvidia-smi"):
-        return "This computer has an NVIDIA card. The CUDA build of FundusDesk would use it."
-    return ""
-
-
-def open_runner(source: EncoderSource, device: str, notify: Callable[[str], None]) -> Runner:
-    """`notify` hears of it when a GPU gives up and the CPU takes over."""
-    from fundusdesk.models.runners.cpu_runner import open_cpu_runner
-    from fundusdesk.models.runners.gpu_runner import GpuRunner
-
-    return open_cpu_runner(source) if device == "cpu" else GpuRunner(source, device, notify)

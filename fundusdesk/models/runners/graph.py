@@ -38,12 +38,12 @@ def make_graph(source: EncoderSource) -> bytes:
     return bytes(graph)
 
 
-def outline_path(source: EncoderSource, folder: Path = BUNDLED_FOLDER) -> Path:
-    """Bundled encoders come with their outline, which spares a first start timm and the export."""
+def weightless_graph_path(source: EncoderSource, folder: Path = BUNDLED_FOLDER) -> Path:
+    """Bundled encoders come with theirs, which spares a first start timm and the export."""
     return folder / f"{source.design}.onnx"
 
 
-def export_outline(source: EncoderSource) -> bytes:
+def export_weightless_graph(source: EncoderSource) -> bytes:
     """The graph with an input in place of each weight, so that it serves any weights."""
     graph, size = io.BytesIO(), source.preprocessing.size
     example = torch.zeros((1, size, size, 3), dtype=torch.uint8)
@@ -64,9 +64,9 @@ def export_outline(source: EncoderSource) -> bytes:
 
 
 def _with_weights(source: EncoderSource) -> onnx.ModelProto:
-    bundled = outline_path(source)
-    outline = bundled.read_bytes() if bundled.exists() else export_outline(source)
-    model, weights = onnx.load_from_string(outline), source.weights()
+    bundled = weightless_graph_path(source)
+    weightless = bundled.read_bytes() if bundled.exists() else export_weightless_graph(source)
+    model, weights = onnx.load_from_string(weightless), source.weights()
     for place in model.graph.input[1:]:
         kind = onnx.helper.tensor_dtype_to_np_dtype(place.type.tensor_type.elem_type)
         values = weights[place.name.partition(".")[2]].astype(kind)

@@ -66,7 +66,7 @@ def warm_up(context: Context) -> str:
     """Returns a hint about the hardware, if there is one to give."""
     with Store(context.records) as store:
         _screener(context.model, store)
-    from fundusdesk.models.runners.encoders import unused_gpu_hint
+    from fundusdesk.models.runners.devices import unused_gpu_hint
 
     return unused_gpu_hint()
 

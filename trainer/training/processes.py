@@ -1,4 +1,4 @@
-"""The processes that train together under torchrun. Without it, a team of one."""
+"""The processes that train together under torchrun. Without it, there is one."""
 
 import os
 from collections.abc import Generator, Iterator
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import distributed
 
-from fundusdesk.models.runners.encoders import TORCH_THREADS, choose_device
+from fundusdesk.models.runners.devices import TORCH_THREADS, choose_device
 from fundusdesk.workers import Device
 
 _PATIENCE = timedelta(hours=6)  # the others wait while one process decodes the data
@@ -22,16 +22,16 @@ def is_leader() -> bool:
 
 
 @dataclass(frozen=True)
-class Team:
+class TrainingProcesses:
     device: torch.device
     rank: int = 0
-    size: int = 1
+    count: int = 1
     local_rank: int = 0
 
     def gather(self, own: Any) -> list[Any]:
         """Everyone's value, by rank."""
-        everyone = [own] * self.size
-        if self.size > 1:
+        everyone = [own] * self.count
+        if self.count > 1:
             distributed.all_gather_object(everyone, own)
         return everyone
 
@@ -42,17 +42,17 @@ class Team:
         if self.local_rank:
             distributed.barrier()
         result = yield from work
-        if self.size > 1 and not self.local_rank:
+        if self.count > 1 and not self.local_rank:
             distributed.barrier()
         return result
 
 
 @contextmanager
-def join_team(device: Device) -> Iterator[Team]:
+def join_processes(device: Device) -> Iterator[TrainingProcesses]:
     torch.set_num_threads(TORCH_THREADS)
     kind = choose_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(torch.device(kind))
+        yield TrainingProcesses(torch.device(kind))
         return
     local_rank = int(os.environ.get("LOCAL_RANK", 0))
     if kind == "cuda":
@@ -61,6 +61,8 @@ def join_team(device: Device) -> Iterator[Team]:
     distributed.init_process_group("nccl" if nccl else "gloo", timeout=_PATIENCE)
     try:
         own = torch.device("cuda", local_rank) if kind == "cuda" else torch.device("cpu")
-        yield Team(own, distributed.get_rank(), distributed.get_world_size(), local_rank)
+        yield TrainingProcesses(
+            own, distributed.get_rank(), distributed.get_world_size(), local_rank
+        )
     finally:
         distributed.destroy_process_group()
