@@ -1,6 +1,5 @@
 """Pooled features of frozen encoders, computed by the screening engine and cached."""
 
-import logging
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -16,18 +15,16 @@ from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import Floats
 from fundusdesk.models.runners.devices import open_runner
 from fundusdesk.models.runners.encoders import EncoderSource, encoders_of
-from fundusdesk.progress import Progress
+from fundusdesk.progress import Notice, Progress
 from fundusdesk.workers import worker_count
 from fundusdesk_trainer.cache import cached_map
 
 Features = NDArray[np.float32]
 
-_log = logging.getLogger(__name__)
-
 
 def pooled_features(
     encoders: Sequence[EncoderSource], files: Sequence[tuple[str, Path]], device: str
-) -> Generator[Progress, None, Features]:
+) -> Generator[Progress | Notice, None, Features]:
     """A row for each (content id, path), with the encoders' features side by side."""
     columns = []
     for number, encoder in enumerate(encoders, 1):
@@ -38,7 +35,7 @@ def pooled_features(
 
 def model_logits(
     model: ModelFile, files: Sequence[tuple[str, Path]], device: str
-) -> Generator[Progress, None, Floats]:
+) -> Generator[Progress | Notice, None, Floats]:
     """Uncalibrated."""
     features = yield from pooled_features(encoders_of(model), files, device)
     return head_logits(model.head(), features)
@@ -51,9 +48,10 @@ def head_logits(head: Head, features: Features) -> Floats:
 
 def _features_of(
     encoder: EncoderSource, files: Sequence[tuple[str, Path]], device: str, step: str
-) -> Generator[Progress, None, Features]:
+) -> Generator[Progress | Notice, None, Features]:
     yield Progress(step)
-    with closing(open_runner(encoder, device, _log.warning)) as run:
+    notices: list[str] = []
+    with closing(open_runner(encoder, device, notices.append)) as run:
 
         def pool(path: Path) -> bytes:
             field = field_for(read_bytes(path), encoder.preprocessing)
@@ -61,4 +59,5 @@ def _features_of(
 
         name = f"features-{encoder.key}"
         rows = yield from cached_map(name, step, pool, files, worker_count(device))
+    yield from map(Notice, notices)
     return np.frombuffer(b"".join(rows), np.float32).reshape(len(files), -1)

@@ -1,6 +1,5 @@
 import platform
 from collections import Counter
-from contextlib import closing
 
 import cv2
 import numpy as np
@@ -21,11 +20,10 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import save_model
 from fundusdesk.models.network import Network
 from fundusdesk.models.probabilities import probabilities_of
-from fundusdesk.models.runners import gpu_runner, graph
+from fundusdesk.models.runners import graph
 from fundusdesk.models.runners.cpu_runner import OnnxRunner
 from fundusdesk.models.runners.devices import open_runner
 from fundusdesk.models.runners.encoders import encoders_of
-from fundusdesk.workers import map_ahead
 
 
 def as_batch(pixels):
@@ -170,33 +168,3 @@ def test_a_damaged_export_is_made_again(tmp_path, healthy):
     before = open_runner(source, "cpu", print)(healthy[:128, :128])
     next(cache_folder().rglob(f"{source.key}*")).write_bytes(b"half a file")
     assert np.array_equal(open_runner(source, "cpu", print)(healthy[:128, :128]), before)
-
-
-@pytest.mark.parametrize(
-    ("room", "failure", "said"),
-    [
-        (99, "", None),
-        (2, "CUDA out of memory", "short of memory"),
-        (0, "CUDA out of memory", "taken over"),
-        (0, "no kernel image", "taken over"),
-    ],
-)
-def test_a_failing_gpu_loses_no_photograph_and_mixes_none_up(
-    room, failure, said, tmp_path, monkeypatch
-):
-    """The batching and its fallbacks, with the processor standing in for a card."""
-
-    class SmallCard(gpu_runner.Accelerated):
-        def __call__(self, batch):
-            if len(batch) > room:
-                raise RuntimeError(failure)
-            return super().__call__(batch)
-
-    monkeypatch.setattr(gpu_runner, "Accelerated", SmallCard)
-    source, notices = encoders_of(tiny_model(tmp_path / "m"))[0], []
-    pictures = list(np.random.default_rng(0).integers(0, 255, (24, 128, 128, 3), np.uint8))
-    with closing(gpu_runner.GpuRunner(source, "cpu", notices.append)) as runner:
-        maps = list(map_ahead(runner, pictures, 12))
-    expected = source.module()(torch.tensor(np.stack(pictures))).detach().numpy()
-    assert np.allclose(maps, expected, atol=1e-4 * np.abs(expected).max())
-    assert said in notices[-1] if said else not notices

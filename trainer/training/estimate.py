@@ -1,12 +1,14 @@
 """About how long a run will take on this PC, from timing its encoders for a moment."""
 
 import time
+from contextlib import suppress
 
 import torch
 
 from fundusdesk.models.network import Encoder
 from fundusdesk.models.runners.devices import choose_device
-from fundusdesk.workers import core_count
+from fundusdesk.models.runners.gpu_probe import GPU_LOCK
+from fundusdesk.workers import Device, core_count
 from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.training.depthwise import quicken_depthwise
 from fundusdesk_trainer.training.learner import mixed_precision
@@ -16,9 +18,15 @@ _FIXED_SECONDS = 20  # starting, auditing, measuring and the report
 _ENGINE_SHARE = 0.65  # of PyTorch's time, which the screening engine takes on a processor
 
 
-def estimate_seconds(arch: str, recipe: Recipe, photographs: int) -> float:
+def estimate_seconds(arch: str, recipe: Recipe, photographs: int, device: Device = "auto") -> float:
     """If no epoch is saved by stopping early."""
-    device = torch.device(choose_device("auto"))
+    if (chosen := choose_device(device)) != "cpu":
+        with GPU_LOCK, suppress(RuntimeError):  # the run too would fall back to the processor
+            return _seconds_on(torch.device(chosen), arch, recipe, photographs)
+    return _seconds_on(torch.device("cpu"), arch, recipe, photographs)
+
+
+def _seconds_on(device: torch.device, arch: str, recipe: Recipe, photographs: int) -> float:
     on_cpu, learning = device.type == "cpu", not recipe.cached_features
     images = torch.rand(2 if on_cpu else 8, 3, recipe.size, recipe.size, device=device)
     images = images.contiguous(memory_format=torch.channels_last)

@@ -28,6 +28,7 @@ from fundusdesk_trainer.training.objective import Objective
 from fundusdesk_trainer.training.opinions import opinions_of
 from fundusdesk_trainer.training.pixel_cache import cached_pixels
 from fundusdesk_trainer.training.processes import TrainingProcesses
+from fundusdesk_trainer.training.proving import prove_device
 from fundusdesk_trainer.training.settings import RunSettings
 from fundusdesk_trainer.training.starting_point import parents_of, starting_point
 
@@ -69,6 +70,11 @@ def fit(
             yield from processes.one_first(download_weights(name))
     yield Progress("Loading the starting weights")
     start = starting_point(settings, dataset.labels.select(splits == "train"))
+    teachers = [find_model(str(teacher)) for teacher in recipe.teachers]
+    if processes.device.type != "cpu":
+        networks = [(teacher.network(), teacher.card.preprocessing.size) for teacher in teachers]
+        networks.append((start.network, recipe.size))
+        recipe, processes = yield from prove_device(networks, recipe, processes)
     inputs: NDArray[np.generic]
     if recipe.cached_features:
         inputs = yield from processes.one_first(
@@ -78,7 +84,6 @@ def fit(
         inputs = yield from processes.one_first(
             cached_pixels(dataset, recipe.preprocessing, cache_folder or folder)
         )
-    teachers = [find_model(str(teacher)) for teacher in recipe.teachers]
     targets = dataset.labels.targets[:, None]
     if teachers and recipe.teachers_see == "original":
         taught, opinions = splits == "train", np.full_like(targets, np.nan)

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import GRADABLE, Card
@@ -21,6 +22,8 @@ from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
 
 State = dict[str, Tensor]
+
+FULL_PRECISION = "Half precision failed on this GPU. Going on in full precision."
 
 _SMALLEST_PIECE = 3  # pieces are even, so none then holds one photograph, which batch norm refuses
 _CACHED_PIECE = 2  # photographs for each thread: more would not stay in the processor's cache
@@ -58,9 +61,9 @@ class Learner:
         self._optimiser = kind(
             list(self._groups(card, network)), fused=processes.device.type != "mps"
         )
-        self._precision = mixed_precision(processes.device, recipe)
+        self.precision = mixed_precision(processes.device, recipe)
         self._scaler = torch.GradScaler(
-            processes.device.type, enabled=self._precision is torch.float16
+            processes.device.type, enabled=self.precision is torch.float16
         )
 
     def step(
@@ -69,7 +72,7 @@ class Learner:
         """`rate` is a share of the peak rate, and `number` counts steps from zero."""
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * rate
-        loss = self.gradients(inputs, targets)
+        loss = self._sound_gradients(inputs, targets)
         if self._recipe.clip:
             self._scaler.unscale_(self._optimiser)
             nn.utils.clip_grad_norm_(self.module.parameters(), self._recipe.clip)
@@ -82,8 +85,8 @@ class Learner:
     def gradients(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], alone: bool = False
     ) -> float:
-        """Halves the pieces until they fit. With several processes that can be done only `alone`, beforehand:
-        the others would be left waiting in the middle of a step."""
+        """Halves the pieces until they fit. Among several processes that can be done only `alone`,
+        beforehand: the others would be left waiting in the middle of a step."""
         while True:
             self._optimiser.zero_grad()
             try:
@@ -129,6 +132,20 @@ class Learner:
                 )
                 self._optimiser.state[parameter][name] = moment
 
+    def _sound_gradients(self, inputs: NDArray[np.generic], targets: NDArray[np.float32]) -> float:
+        """The scaler skips a step that overflows. Where no scale helps it would skip them all,
+        so float16 is given up."""
+        if not self._scaler.is_enabled():
+            return self.gradients(inputs, targets)
+        statistics = [buffer.clone() for buffer in self.module.buffers()]
+        loss = self.gradients(inputs, targets)
+        if all(self._processes.gather(math.isfinite(loss) and self._scaler.get_scale() >= 1)):
+            return loss
+        for buffer, before in zip(self.module.buffers(), statistics, strict=True):
+            buffer.copy_(before)
+        self.precision, self._scaler = None, torch.GradScaler(enabled=False)
+        return self.gradients(inputs, targets)
+
     def _backward(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], module: nn.Module
     ) -> float:
@@ -154,7 +171,7 @@ class Learner:
                 held = module.no_sync()
             with held:
                 with torch.autocast(
-                    self._processes.device.type, self._precision, self._precision is not None
+                    self._processes.device.type, self.precision, self.precision is not None
                 ):
                     loss = (
                         self._objective(module(given).float(), wanted, shown)
@@ -179,7 +196,7 @@ class Learner:
         averages, currents = zip(
             *(pair for pair in pairs if pair[0].is_floating_point()), strict=True
         )
-        torch._foreach_lerp_(averages, currents, 1 - decay)
+        get_ema_multi_avg_fn(decay)(averages, currents, None)
 
     def _groups(self, card: Card, network: Network) -> Iterator[dict[str, object]]:
         recipe = self._recipe
@@ -211,10 +228,10 @@ def mixed_precision(device: torch.device, recipe: Recipe) -> torch.dtype | None:
         return None
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
-    # Without its own instructions, a processor is slower in bfloat16.
-    return (
-        torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
-    )
+    # Without its own instructions, a processor is slower in bfloat16. The torch of the Linux
+    # installer comes from conda-forge, and may be too old to say.
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.bfloat16 if device.type == "cpu" and capabilities.get("avx512_bf16") else None
 
 
 def _is_out_of_memory(error: Exception) -> bool:

@@ -24,7 +24,7 @@ from fundusdesk_trainer.evaluation.metrics import measure
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.training.checkpoint import Position, load_checkpoint, save_checkpoint
 from fundusdesk_trainer.training.epoch import Epoch
-from fundusdesk_trainer.training.learner import Learner, State, part_of
+from fundusdesk_trainer.training.learner import FULL_PRECISION, Learner, State, part_of
 from fundusdesk_trainer.training.memory import reusing_memory
 from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
@@ -67,7 +67,7 @@ class Loop:
             while not self._is_over(position):
                 started = time.monotonic()
                 train_loss = yield from self._train_epoch(position, odds, started)
-                figures = self._validate(val)
+                figures = self._validate(val, train_loss)
                 seconds = self.processes.gather(time.monotonic() - started)[0]
                 epoch = Epoch(
                     number=len(position.epochs) + 1,
@@ -154,7 +154,7 @@ class Loop:
     ) -> Generator[Event, None, float]:
         learner, targets, epoch = self.learner, self.targets, len(position.epochs)
         batches = self._batches(epoch, odds)
-        piece = learner.piece
+        piece, precision = learner.piece, learner.precision
         if self.processes.count > 1:
             learner.gradients(self.inputs[batches[0]], targets[batches[0]], alone=True)
             learner.piece = min(self.processes.gather(learner.piece))
@@ -167,6 +167,9 @@ class Loop:
             if learner.piece < piece:
                 piece = learner.piece
                 yield Notice(f"Memory ran short. Going on with {piece} photographs at a time.")
+            if learner.precision != precision:
+                precision = learner.precision
+                yield Notice(FULL_PRECISION)
             if not self.recipe.cached_features:
                 yield Progress(
                     f"Epoch {epoch + 1} of at most {self.recipe.epochs}", done, len(batches)
@@ -187,9 +190,9 @@ class Loop:
             done = min(1, max(done, seconds / (recipe.minutes * 60)))
         return rate * (1 + math.cos(math.pi * done)) / 2
 
-    def _validate(self, val: Dataset) -> dict[str, float]:
+    def _validate(self, val: Dataset, train_loss: float) -> dict[str, float]:
         logits = self.logits("val")
-        if not np.isfinite(logits).all():
+        if not (math.isfinite(train_loss) and np.isfinite(logits).all()):
             raise UserError("The training diverged. Try a lower learning_rate.")
         metrics = measure(Predictions.from_logits(self.card, logits, val), in_full=False)
         return {

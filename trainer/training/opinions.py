@@ -8,14 +8,14 @@ from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import Floats, calibrated_logits
-from fundusdesk.progress import Progress
+from fundusdesk.progress import Notice, Progress
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.features import model_logits
 
 
 def opinions_of(
     teachers: Sequence[ModelFile], pupil: Card, dataset: Dataset, device: str
-) -> Generator[Progress, None, Floats]:
+) -> Generator[Progress | Notice, None, Floats]:
     """For each of the pupil's outputs, the mean calibrated logit of the teachers that have it."""
     names = pupil.output_names
     if untaught := [n for n in names if all(n not in t.card.output_names for t in teachers)]:
