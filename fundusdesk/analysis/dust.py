@@ -4,6 +4,8 @@ A speck on the sensor looks like a microaneurysm, but it lies at the same place 
 """
 
 import io
+import math
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +13,13 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fundusdesk.analysis.results import Dust, Spot
 from fundusdesk.imaging.field import Field
-from fundusdesk.imaging.shading import Shading, divide_out
+from fundusdesk.imaging.shading import EVEN, STEPS, Shading, give_light_back
+
+Means = NDArray[np.float32]
 
 FEWEST_FRAMES = 12
 """Of different eyes, before anything is taken for dust."""
@@ -26,31 +31,31 @@ _SAME_EYE = 0.5  # correlation of two frames' coarse shading
 _REDRAW_EVERY = 4
 _MOST_CAMERAS = 8
 
-_DARK = 0.015
-_DARK_SHARE = 0.5  # of recent frames; a pixel of a clean camera is dark in about one in eight
-_CHANCE_MARGIN = 1.1  # over the root of the frames, since few frames agree by chance
-_FAINTEST = 0.02
-_FAINTEST_IF_WIDE = 0.04  # the fovea is a wide, faint spot at much the same place in every eye
-_WIDE, _WIDEST = 30, 30  # pixels of the grid: an area, and a side
-_MOST_DUST = 0.004  # of the frame; more than that is one eye's vessels, shot again and again
+_DARK = EVEN + 0.02 * STEPS
+_USUALLY_DARK, _DARK_SHARE = 0.1, 0.55  # of recent frames: for a clean pixel, and at least for dust
+_NEIGHBOURHOOD = (21, 21)
+_SURE = 17  # a grid has some e^11 places at which frames could agree by chance
+_FAINTEST = 0.025 * STEPS
+_FAINTEST_IF_WIDE = 0.04 * STEPS  # the fovea is a wide, faint spot at one place in most eyes
+_WIDE, _WIDEST = 40, 30  # pixels of the grid: an area, and a side
+_MOST_DUST = 0.015  # of the frame; more than that is one eye's vessels, shot again and again
 _RIM = 2
-_STRENGTHS = (0.5, 2.0)  # in one photograph, as a multiple of a speck's recent mean
-_STEPS = 500  # of a stored map, for the whole of the light
+_SHOWN = 0.5  # a photograph shows a speck if it has this much of the speck's mean depth
+_MOST_REMOVED = 2.5  # times that depth: cores are darker than the mean, and a lesion must stay
 
 
 @dataclass(frozen=True)
 class _Speck:
     rows: slice
     columns: slice
-    shape: Shading
+    shape: Means
     spot: Spot
 
-    def strength_in(self, shading: Shading) -> float:
-        """Zero where the photograph does not show it, as when the camera has been cleaned. It is
-        capped, so that a lesion under a speck stays."""
+    def shows_in(self, shading: Shading) -> bool:
+        """It does not once the camera has been cleaned, so nothing is then removed."""
         pattern = self.shape - self.shape.mean()
-        strength = float((shading[self.rows, self.columns] * pattern).sum() / (pattern**2).sum())
-        return min(strength, _STRENGTHS[1]) if strength >= _STRENGTHS[0] else 0
+        seen = np.vdot(shading[self.rows, self.columns], pattern)
+        return bool(seen >= _SHOWN * np.vdot(pattern, pattern))
 
 
 @dataclass(frozen=True)
@@ -61,46 +66,46 @@ class DustMap:
     specks: tuple[_Speck, ...]
 
     def find_in(self, shading: Shading) -> Dust | None:
-        """Those that one photograph shows, as dark as they are there."""
-        shown = [(speck, s) for speck in self.specks if (s := speck.strength_in(shading))]
+        """Those that one photograph shows."""
+        shown = [speck for speck in self.specks if speck.shows_in(shading)]
         if not shown:
             return None
         steps = np.zeros(shading.shape, np.uint8)
-        for speck, strength in shown:
+        for speck in shown:
             patch = steps[speck.rows, speck.columns]
-            patch[:] = np.maximum(patch, (speck.shape * strength * _STEPS).round().clip(max=255))
-        spots = tuple(speck.spot for speck, _ in shown)
-        png = cv2.imencode(".png", steps)[1].tobytes()
-        return Dust(digest=_DIGEST, camera=self.camera, spots=spots, map=png)
+            patch[:] = np.maximum(patch, (speck.shape * _MOST_REMOVED).clip(max=STEPS / 2))
+        spots = tuple(speck.spot for speck in shown)
+        packed, width = zlib.compress(steps.data, 1), steps.shape[1]
+        return Dust(digest=_DIGEST, camera=self.camera, spots=spots, map=packed, map_width=width)
 
 
 def remove_dust(field: Field, dust: Dust) -> Field:
-    steps = np.asarray(cv2.imdecode(np.frombuffer(dust.map, np.uint8), cv2.IMREAD_GRAYSCALE))
-    return divide_out(field, steps * np.float32(1 / _STEPS))
+    steps = np.frombuffer(zlib.decompress(dust.map), np.uint8)
+    return give_light_back(field, steps.reshape(-1, dust.map_width))
 
 
 class CameraDust:
     """Running means over one kind of camera's frames."""
 
-    def __init__(self, camera: str, frames: int, dark: Shading, mean: Shading) -> None:
+    def __init__(self, camera: str, frames: int, dark: Means, mean: Means) -> None:
         self._camera, self._frames, self._dark, self._mean = camera, frames, dark, mean
         self._patients: deque[str] = deque(maxlen=2 * _HORIZON)
-        self._eyes: deque[Shading] = deque(maxlen=2 * _HORIZON)
+        self._eyes: deque[Means] = deque(maxlen=2 * _HORIZON)
         self.map = self._draw()
 
     def learn(self, shading: Shading, patient: str) -> None:
         """`patient` is blank where it is not known. Repeated shots are then told by their look."""
         if patient and self._patients.count(patient) >= _FRAMES_A_PATIENT:
             return
-        coarse = cv2.resize(shading, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA).ravel()
-        eye = (coarse / (np.sqrt(coarse @ coarse) + 1e-6)).astype(np.float32)
+        eye = cv2.blur(shading, (7, 7))[::6, ::6].ravel() - np.float32(EVEN)
+        eye /= np.sqrt(eye @ eye) + 1e-6
         if any(eye @ earlier > _SAME_EYE for earlier in self._eyes):
             return
         self._patients.append(patient)
         self._eyes.append(eye)
         self._frames += 1
         weight = 1 / min(self._frames, _HORIZON)
-        cv2.accumulateWeighted((shading > _DARK).view(np.uint8), self._dark, weight)
+        cv2.accumulateWeighted((shading > int(_DARK)).view(np.uint8), self._dark, weight)
         cv2.accumulateWeighted(shading, self._mean, weight)
         if self._frames % _REDRAW_EVERY == 0:
             self.map = self._draw()
@@ -125,24 +130,39 @@ class CameraDust:
         return DustMap(self._camera, tuple(specks))
 
     def _specks(self) -> Iterator[_Speck]:
-        margin = _CHANCE_MARGIN * (min(self._frames, 2 * _HORIZON) ** -0.5 - (2 * _HORIZON) ** -0.5)
-        often = (self._dark >= _DARK_SHARE + margin).view(np.uint8)
+        often = (self._dark >= _DARK_SHARE).view(np.uint8)
         if cv2.countNonZero(often) > _MOST_DUST * often.size:
             return
-        count, labels, boxes, centres = cv2.connectedComponentsWithStats(often)
-        for label in range(1, count):
-            left, top, width, height, area = boxes[label].tolist()
-            rows = slice(max(0, top - _RIM - 1), top + height + _RIM + 1)
-            columns = slice(max(0, left - _RIM - 1), left + width + _RIM + 1)
-            core = (labels[rows, columns] == label).view(np.uint8)
-            within = cv2.dilate(core, np.ones((3, 3), np.uint8), iterations=_RIM) > 0
-            mean = self._mean[rows, columns]
-            shape = (mean - mean[~within].mean()).clip(min=0) * within
-            faintest = _FAINTEST_IF_WIDE if area > _WIDE else _FAINTEST
-            if max(width, height) <= _WIDEST and shape.max() >= faintest:
-                x, y = (centres[label] + 0.5).tolist()
-                place = (x, y, max(width, height) / 2 + _RIM)
-                yield _Speck(rows, columns, shape, Spot(*(v / often.shape[1] for v in place)))
+        # Vessels crowd round the disc, so a place must be dark more often than its neighbours.
+        usual = cv2.blur(self._dark, _NEIGHBOURHOOD)
+        for patch in cv2.findContours(often, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            left, top, width, height = cv2.boundingRect(patch)
+            share = float(self._dark[top : top + height, left : left + width].max())
+            surprise = _surprise(share, float(usual[top + height // 2, left + width // 2]))
+            sure = surprise * min(self._frames, 2 * _HORIZON) >= _SURE
+            if sure and max(width, height) <= _WIDEST and (speck := self._speck(patch)):
+                yield speck
+
+    def _speck(self, patch: cv2.typing.MatLike) -> _Speck | None:
+        """None where it is too faint."""
+        left, top, width, height = cv2.boundingRect(patch)
+        rows = slice(max(0, top - _RIM - 1), top + height + _RIM + 1)
+        columns = slice(max(0, left - _RIM - 1), left + width + _RIM + 1)
+        mean = self._mean[rows, columns]
+        within = np.zeros(mean.shape, np.uint8)
+        cv2.fillPoly(within, [patch], 1, offset=(-columns.start, -rows.start))
+        within[:] = cv2.dilate(within, np.ones((3, 3), np.uint8), iterations=_RIM)
+        shape = (mean - np.float32(cv2.mean(mean, 1 - within)[0])).clip(min=0) * within
+        if shape.max() < (_FAINTEST_IF_WIDE if width * height > _WIDE else _FAINTEST):
+            return None
+        place = (left + width / 2, top + height / 2, max(width, height) / 2 + _RIM)
+        return _Speck(rows, columns, shape, Spot(*(v / self._mean.shape[1] for v in place)))
+
+
+def _surprise(share: float, usual: float) -> float:
+    """How unlikely such a share of dark frames is by chance: minus the logarithm, for each frame."""
+    share, usual = min(share, 0.999), min(max(usual, _USUALLY_DARK), share - 1e-3)
+    return share * math.log(share / usual) + (1 - share) * math.log((1 - share) / (1 - usual))
 
 
 class DustMemory:
@@ -158,7 +178,7 @@ class DustMemory:
     def learn(self, camera: str, shading: Shading, patient: str) -> None:
         known = self.cameras.pop(camera, None)
         if known is None or not known.fits(shading):
-            known = CameraDust(camera, 0, np.zeros_like(shading), np.zeros_like(shading))
+            known = CameraDust(camera, 0, *np.zeros((2, *shading.shape), np.float32))
         self.cameras[camera] = known  # the latest last, so that the longest unused is dropped
         if len(self.cameras) > _MOST_CAMERAS:
             del self.cameras[next(iter(self.cameras))]
@@ -169,6 +189,6 @@ class DustMemory:
 
 
 def camera_of(field: Field) -> str:
-    """Such as `4288×2848`."""
+    """The width and height of its frames."""
     height, width = (side * field.picture.reduction for side in field.picture.pixels.shape[:2])
     return f"{round(width)}×{round(height)}"

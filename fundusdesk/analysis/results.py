@@ -67,7 +67,8 @@ class Dust(StageResult):
     camera: str
     spots: tuple[Spot, ...]
     map: bytes = b""
-    """A grey PNG over the whole frame, of the light that was missing."""
+    """Deflated rows over the whole frame: the most steps of shading that were evened out."""
+    map_width: int = 0
 
 
 class Scores(StageResult):

@@ -12,39 +12,56 @@ from numpy.typing import NDArray
 
 from fundusdesk.imaging.field import Field, outline_mask
 
-Shading = NDArray[np.float32]
-"""The share of the light that is missing: 0.05 is 5% darker."""
+Shading = NDArray[np.uint8]
+"""EVEN where no light is missing, and higher by STEPS if all of it were."""
+
+EVEN, STEPS = 100, 500
 
 _SHORT_SIDE = 400
 _LONGEST_SIDE = 1000
-_SURROUNDINGS = 0.042  # of the field's side: wider than a speck, narrower than the fovea
+_COARSE = 112  # the side at which the surroundings are averaged
+_SURROUNDINGS = (5, 5)  # wider than a speck, narrower than the fovea
+_RIM = np.ones((5, 5), np.uint8)  # the field fades there in every frame
 _BLACK = 6  # keeps the noise of dark pixels from counting as shading
-_DEEPEST = 0.3
 
 
 def shading_of(field: Field) -> Shading:
-    """Zero outside the field."""
-    size = len(field.pixels)
-    inside = cv2.erode(outline_mask(field.outline, size), np.ones((5, 5), np.uint8))
-    grey = cv2.copyTo(cv2.cvtColor(field.pixels, cv2.COLOR_RGB2GRAY), inside)
-    box = (int(size * _SURROUNDINGS) | 1,) * 2
-    light, lit = (cv2.boxFilter(plane, cv2.CV_32F, box) for plane in (grey, inside))
-    around = cv2.divide(light, lit + 1e-3, scale=255)
-    missing = cv2.subtract(around, grey, mask=inside, dtype=cv2.CV_32F) / (around + _BLACK)
+    """Even outside the field and along its rim."""
     matrix, grid = _onto_grid(field)
-    return np.asarray(cv2.warpAffine(missing.clip(-_DEEPEST, _DEEPEST), matrix, grid), np.float32)
+    return np.asarray(cv2.warpAffine(_within(field), matrix, grid, borderValue=EVEN), np.uint8)
 
 
-def divide_out(field: Field, shading: Shading) -> Field:
-    """The field with that light given back."""
+def give_light_back(field: Field, most: NDArray[np.uint8]) -> Field:
+    """Even out the field's own shading, by no more steps than `most` has at that place on the grid.
+
+    A camera's mean shading is a little blurred, so dividing by it would leave a speck's core.
+    """
     matrix, _ = _onto_grid(field)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    missing = cv2.warpAffine(shading, matrix, field.pixels.shape[:2], flags=flags)
-    rows, columns = np.divmod(np.flatnonzero(missing > 0), len(missing))
+    allowed = cv2.warpAffine(most, matrix, field.pixels.shape[:2], flags=flags)
+    steps = cv2.min(allowed, cv2.subtract(_within(field), np.array([float(EVEN)])))
+    rows, columns = np.divmod(np.flatnonzero(steps > 0), len(steps))
     pixels = field.pixels.copy()
-    restored = pixels[rows, columns] / (1 - missing[rows, columns, None])
+    restored = pixels[rows, columns] / (1 - steps[rows, columns, None] / STEPS)
     pixels[rows, columns] = restored.round().clip(max=255)
     return replace(field, pixels=pixels)
+
+
+def _within(field: Field) -> Shading:
+    """On the field's own pixels."""
+    size, coarse = field.pixels.shape[:2], (_COARSE, _COARSE)
+    grey = cv2.cvtColor(field.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey += _BLACK
+    inside = cv2.erode(
+        outline_mask(field.outline, _COARSE), np.ones((3, 3), np.uint8), borderValue=0
+    )
+    lit = (inside > 0).astype(np.float32)
+    light = cv2.resize(grey, coarse, interpolation=cv2.INTER_AREA) * lit
+    per_level = cv2.blur(lit, _SURROUNDINGS) / (cv2.blur(light, _SURROUNDINGS) + 1e-3)
+    brightness = cv2.multiply(grey, cv2.resize(per_level, size), dst=grey)
+    shading = cv2.addWeighted(brightness, -STEPS, brightness, 0, EVEN + STEPS, dtype=cv2.CV_8U)
+    mask = cv2.resize(cv2.erode(inside, _RIM), size, interpolation=cv2.INTER_NEAREST)
+    return np.asarray(cv2.copyTo(shading, mask, np.full(size, EVEN, np.uint8)), np.uint8)
 
 
 def _onto_grid(field: Field) -> tuple[NDArray[np.float64], tuple[int, int]]:
