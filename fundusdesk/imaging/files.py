@@ -50,6 +50,8 @@ def is_image(path: Path) -> bool:
     """By its suffix or, since cameras save DICOM without one, by its first bytes."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return True
+    if not path.is_file():  # opening a pipe would wait for ever
+        return False
     try:
         with path.open("rb") as file:
             head = file.read(_DICOM_MAGIC.stop)

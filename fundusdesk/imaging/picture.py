@@ -1,5 +1,7 @@
 """A decoded photograph, and why a file may not give one."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import cv2
@@ -13,6 +15,9 @@ Pixels = NDArray[np.uint8]
 """Height x width x RGB."""
 
 MAX_MEGAPIXELS = 150
+
+_GIANT_MEGAPIXELS = 50
+_giants_turn = threading.RLock()
 
 
 class UnreadableError(UserError):
@@ -29,16 +34,25 @@ class Picture:
     """Set where the file's own metadata rules it out: the reason."""
 
 
-def refuse_oversize(width: int, height: int) -> None:
-    if width * height > MAX_MEGAPIXELS * 1_000_000:
+def room_for(width: int, height: int) -> AbstractContextManager[object]:
+    """To hold while decoding. Giant pictures take a gigabyte each, and so they take turns."""
+    megapixels = width * height / 1e6
+    if megapixels > MAX_MEGAPIXELS:
         raise UnreadableError(f"The image is over the limit of {MAX_MEGAPIXELS} megapixels.")
+    return _giants_turn if megapixels > _GIANT_MEGAPIXELS else nullcontext()
 
 
-def to_eight_bits(samples: NDArray[np.generic]) -> Pixels:
-    """Scale deep samples by the depth in use: cameras put 10 to 14 bits in 16-bit files."""
+def spare_factor(short_side: int, at_least: int | None) -> int:
+    """What a decoded picture can be reduced by, leaving room for margins. A whole factor is
+    several times quicker than the exact one that the crop takes afterwards."""
+    return max(1, int(short_side / (1.5 * at_least))) if at_least else 1
+
+
+def to_eight_bits(samples: NDArray[np.generic], bits: int | None = None) -> Pixels:
+    """`bits` is the depth that the file declares. Without it, the least that holds the samples."""
     if samples.dtype == np.uint8:
         return samples.astype(np.uint8, copy=False)
     peak = float(samples.max())
-    depths = (8, 10, 12, 14, 16) if samples.dtype.kind in "iu" else (1, 8, 16)
-    full = next((2**bits - 1 for bits in depths if peak < 2**bits), peak)
+    usual = (8, 10, 12, 14, 16) if samples.dtype.kind in "iu" else (1, 8, 16)
+    full = next((2**n - 1 for n in ([bits] if bits else usual) if peak < 2**n), peak)
     return np.asarray(cv2.convertScaleAbs(samples, alpha=255 / full), np.uint8)  # type: ignore[arg-type]

@@ -68,7 +68,10 @@ FORMS = {
     "burnt-in text": lambda p: encoded(with_text(p)),
     "DICOM": as_dicom,
     "DICOM, 16 bits": lambda p: as_dicom(
-        p.astype(np.uint16) * 16, SOPClassUID=uid.OphthalmicPhotography16BitImageStorage
+        p.astype(np.uint16) * 16,
+        BitsStored=12,
+        HighBit=11,
+        SOPClassUID=uid.OphthalmicPhotography16BitImageStorage,
     ),
     "DICOM, YBR": lambda p: as_dicom(
         np.asarray(Image.fromarray(p).convert("YCbCr")), PhotometricInterpretation="YBR_FULL"
