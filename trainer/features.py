@@ -58,6 +58,13 @@ def _features_of(
             return bytes(run(model_input(field, encoder.preprocessing)).mean(axis=(1, 2)))
 
         name = f"features-{encoder.key}"
-        rows = yield from cached_map(name, step, pool, files, worker_count(device))
+        rows = yield from cached_map(name, step, pool, files, worker_count(device), parse=_parse)
     yield from map(Notice, notices)
-    return np.frombuffer(b"".join(rows), np.float32).reshape(len(files), -1)
+    return np.stack(rows)
+
+
+def _parse(row: bytes) -> Features:
+    features = np.frombuffer(row, np.float32)
+    if not (features.any() and np.isfinite(features).all()):
+        raise ValueError("the encoder gave no features")
+    return features

@@ -44,11 +44,12 @@ TRAITS = (
 
 def survey_files(paths: Sequence[Path]) -> Generator[Progress, None, list[Survey]]:
     files = [(_version_of(path), path) for path in paths]
-    rows = yield from cached_map("survey-1", "Checking photographs", _survey, files)
-    return [
-        Survey(error, known_as, bytes.fromhex(pattern), tuple(traits))
-        for error, known_as, pattern, traits in map(json.loads, rows)
-    ]
+    return (yield from cached_map("survey-2", "Checking photographs", _survey, files, parse=_parse))
+
+
+def _parse(row: bytes) -> Survey:
+    error, known_as, pattern, traits = json.loads(row)
+    return Survey(error, known_as, bytes.fromhex(pattern), tuple(traits))
 
 
 def _version_of(path: Path) -> str:
