@@ -122,7 +122,7 @@ def benchmark(
 ) -> None:
     """Compare models, or train architectures under a protocol and compare those."""
     from fundusdesk.models.catalogue import find_model, list_models
-    from fundusdesk_trainer.evaluation.benchmark import compare_architectures, compare_models
+    from fundusdesk_trainer.benchmark import compare_architectures, compare_models
     from fundusdesk_trainer.evaluation.cost import BATCH_SIZES
     from fundusdesk_trainer.training.processes import is_leader
     from fundusdesk_trainer.training.settings import RunSettings

@@ -22,12 +22,12 @@ from fundusdesk.models.network import Encoder, Network
 from fundusdesk.progress import finish
 from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.data.dataset import load_dataset
+from fundusdesk_trainer.data.lineage import Lineage
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.tasks import Task
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.training import downloads, processes
-from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
-from fundusdesk_trainer.training.lineage import Lineage
 from fundusdesk_trainer.training.opinions import opinions_of
 from fundusdesk_trainer.training.recipes import RECIPES, Recipe, find_recipe
 from fundusdesk_trainer.training.run import train

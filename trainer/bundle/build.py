@@ -35,6 +35,7 @@ from fundusdesk_trainer.bundle.starts import Starts
 from fundusdesk_trainer.bundle.steadiness import steadiness
 from fundusdesk_trainer.bundle.succession import refer_alike
 from fundusdesk_trainer.data.dataset import Dataset, load_dataset
+from fundusdesk_trainer.data.lineage import Lineage
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.splits import SPLITS, make_splits
 from fundusdesk_trainer.data.tasks import Task, has_published_label
@@ -43,7 +44,6 @@ from fundusdesk_trainer.evaluation.metrics import as_figure, card_figures
 from fundusdesk_trainer.evaluation.statistics import proportion
 from fundusdesk_trainer.features import Features, head_logits, model_logits, pooled_features
 from fundusdesk_trainer.training.calibration import calibrate
-from fundusdesk_trainer.training.lineage import Lineage
 
 TERMS = "For research and non-commercial use, as the data that it learned from requires."
 LIMITS = (

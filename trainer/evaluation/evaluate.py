@@ -18,12 +18,12 @@ from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.dataset import Dataset
+from fundusdesk_trainer.data.lineage import Lineage
 from fundusdesk_trainer.data.tasks import Task, TaskKind
 from fundusdesk_trainer.evaluation.metrics import Metrics, measure
 from fundusdesk_trainer.evaluation.outcomes import health, result_figures
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.evaluation.statistics import Estimate, proportion
-from fundusdesk_trainer.training.lineage import Lineage
 
 
 class Evaluation(BaseModel):

@@ -13,8 +13,8 @@ from fundusdesk.models.card import GRADABLE, RIGHT_EYE, title_of
 
 if TYPE_CHECKING:
     from fundusdesk_trainer.evaluation.comparison import Comparison
+    from fundusdesk_trainer.evaluation.epoch import Epoch
     from fundusdesk_trainer.evaluation.metrics import Metrics
-    from fundusdesk_trainer.training.epoch import Epoch
 
 matplotlib.rcParams.update(
     {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}

@@ -17,9 +17,9 @@ from fundusdesk_trainer.data.audit import Audit
 from fundusdesk_trainer.data.examples import example_pictures
 from fundusdesk_trainer.evaluation import plots
 from fundusdesk_trainer.evaluation.comparison import Comparison
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.evaluation.gallery import Mistake
 from fundusdesk_trainer.evaluation.metrics import Metrics
-from fundusdesk_trainer.training.epoch import Epoch
 
 _STYLE = """
 body { font: 14px/1.5 system-ui, sans-serif; color: #1c2530; max-width: 1100px; margin: 2em auto; }

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from safetensors import safe_open
 
 from fundusdesk.saving import save_bytes
-from fundusdesk_trainer.training.epoch import Epoch
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.training.learner import State
 
 

@@ -17,11 +17,11 @@ from fundusdesk_trainer.architectures import encoder_names
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.splits import Splits
 from fundusdesk_trainer.data.tasks import learnable
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.features import pooled_features
 from fundusdesk_trainer.training.calibration import calibrate
 from fundusdesk_trainer.training.downloads import download_weights
-from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import Learner
 from fundusdesk_trainer.training.loop import Event, Loop
 from fundusdesk_trainer.training.objective import Objective

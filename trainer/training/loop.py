@@ -20,10 +20,10 @@ from fundusdesk.progress import Notice, Progress
 from fundusdesk_trainer.data.copies import Indices
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.splits import Splits
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.evaluation.metrics import measure
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.training.checkpoint import Position, load_checkpoint, save_checkpoint
-from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.learner import FULL_PRECISION, Learner, State, part_of
 from fundusdesk_trainer.training.memory import reusing_memory
 from fundusdesk_trainer.training.processes import TrainingProcesses

@@ -22,13 +22,13 @@ from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import save_bytes
 from fundusdesk_trainer.data.audit import Audit, audit_dataset
 from fundusdesk_trainer.data.dataset import Dataset, load_dataset
+from fundusdesk_trainer.data.lineage import Lineage
 from fundusdesk_trainer.data.splits import LEFT_OUT, SPLITS, Splits, deal, make_splits
 from fundusdesk_trainer.data.tasks import TASK_TITLES, learnable
 from fundusdesk_trainer.evaluation.gallery import worst_mistakes
 from fundusdesk_trainer.evaluation.metrics import card_figures, measure
 from fundusdesk_trainer.evaluation.report import Section, write_report
 from fundusdesk_trainer.training.fit import Fitted, fit
-from fundusdesk_trainer.training.lineage import Lineage
 from fundusdesk_trainer.training.loop import CHECKPOINT, Event
 from fundusdesk_trainer.training.pixel_cache import drop_cached_pixels
 from fundusdesk_trainer.training.processes import TrainingProcesses, is_leader, join_processes

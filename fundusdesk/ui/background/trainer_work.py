@@ -170,7 +170,7 @@ def benchmark(
     names: list[str], data: Path | None, out: Path
 ) -> Generator[Progress | Notice, None, BenchmarkView]:
     yield Progress("Starting")
-    from fundusdesk_trainer.evaluation.benchmark import compare_models
+    from fundusdesk_trainer.benchmark import compare_models
     from fundusdesk_trainer.evaluation.cost import BATCH_SIZES
 
     specs = [SourceSpec(path=data)] if data else []

@@ -19,8 +19,8 @@ from fundusdesk.ui.training.adopt import AdoptDialog
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, column, frame, row, set_tone
 from fundusdesk.ui.widgets.status import ProgressStrip
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.evaluation.plots import draw_curves
-from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.run_folder import RunFolder, State
 from fundusdesk_trainer.training.settings import RunSettings
 

@@ -17,11 +17,13 @@ from fundusdesk.saving import atomic_path, save_bytes
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.audit import Audit, audit_dataset
 from fundusdesk_trainer.data.dataset import Dataset, load_dataset
+from fundusdesk_trainer.data.lineage import Lineage
 from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.splits import LEFT_OUT
 from fundusdesk_trainer.data.tasks import Task
 from fundusdesk_trainer.evaluation.comparison import Comparison, Row
 from fundusdesk_trainer.evaluation.cost import measure_cost
+from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.evaluation.evaluate import evaluate_model, task_for, unseen_part
 from fundusdesk_trainer.evaluation.gallery import worst_mistakes
 from fundusdesk_trainer.evaluation.metrics import measure
@@ -35,9 +37,7 @@ from fundusdesk_trainer.evaluation.protocols import (
     plan_trials,
 )
 from fundusdesk_trainer.evaluation.report import Section, write_report
-from fundusdesk_trainer.training.epoch import Epoch
 from fundusdesk_trainer.training.fit import fit
-from fundusdesk_trainer.training.lineage import Lineage
 from fundusdesk_trainer.training.loop import CHECKPOINT, Event
 from fundusdesk_trainer.training.pixel_cache import drop_cached_pixels
 from fundusdesk_trainer.training.processes import TrainingProcesses, join_processes
