@@ -4,6 +4,8 @@ python3 packaging/bootstrap.py run [ARGUMENTS...]
 python3 packaging/bootstrap.py test [PYTEST ARGUMENTS...]
 """
 
+from __future__ import annotations  # any python3 must be able to run this file
+
 import ctypes
 import hashlib
 import os
@@ -16,6 +18,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
+PINNED = (ROOT / ".python-version").read_text().strip()
+"""The newest Python that ONNX Runtime is built for."""
 
 QT_LIBRARIES = {
     "libEGL.so.1": "libegl1",
@@ -73,22 +77,65 @@ def install_system_libraries() -> None:
         subprocess.run(["apt-get", "install", "-qqy", *packages], check=True, env=unattended)
 
 
+def minor_version(python: Path) -> str:
+    """Blank where there is no such Python, or it does not start."""
+    try:
+        ask = [python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]
+        return subprocess.run(ask, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return ""
+
+
+def uv() -> list[str | Path]:
+    """The command for uv, in an environment of its own, since it may have to make `.venv`."""
+    python = python_of(ROOT / "build" / "uv")
+    if not minor_version(python):
+        venv.create(python.parents[1], clear=True, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "--upgrade", "uv"], check=True)
+    return [python, "-m", "uv"]
+
+
+def pinned_python() -> Path:
+    """This Python if it is the pinned one; or else another on this PC, or a downloaded one."""
+    if minor_version(Path(sys.executable)) == PINNED:
+        return Path(sys.executable)
+    try:
+        command = [*uv(), "python"]
+        find = [*command, "find", "--system", "--no-project", PINNED]
+        if subprocess.run(find, capture_output=True).returncode:
+            subprocess.run([*command, "install", "--no-bin", "--no-registry", PINNED], check=True)
+        return Path(os.fsdecode(subprocess.check_output(find).strip()))
+    except subprocess.CalledProcessError:
+        sys.exit(f"FundusDesk needs Python {PINNED}. Install it, then run this again.")
+
+
+def make_environment(folder: Path) -> None:
+    """One of another Python is replaced."""
+    if minor_version(python_of(folder)) != PINNED:
+        subprocess.run([pinned_python(), "-m", "venv", "--clear", folder], check=True)
+
+
+def installer(environment: Path, torch_backend: str = "auto") -> list[str | Path]:
+    """The command that installs packages. On Windows, pip's torch could use no card."""
+    python = python_of(environment)
+    if sys.platform != "win32":
+        return [python, "-m", "pip", "install", "--quiet"]
+    return [*uv(), "pip", "install", "--python", python, "--torch-backend", torch_backend]
+
+
 def install_project() -> None:
-    """Again only when pyproject.toml has changed, or the checkout has moved."""
+    """Again only when pyproject.toml or the Python has changed, or the checkout has moved."""
+    make_environment(ENVIRONMENT)
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     stamp = ENVIRONMENT / "installed"
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("Installing FundusDesk in .venv. The first time takes a few minutes.", flush=True)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [str(python_of(ENVIRONMENT)), "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, "--editable", ".[dev]"], check=True, cwd=ROOT)
+    subprocess.run([*installer(ENVIRONMENT), "--editable", ".[dev]"], check=True, cwd=ROOT)
     stamp.write_text(wanted)
 
 
 def main() -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("FundusDesk needs Python 3.11 or later.")
     if sys.argv[1:2] not in (["run"], ["test"]):
         sys.exit(__doc__)
     try:

@@ -3,7 +3,9 @@ import os
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import (
+    collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata,
+)
 
 from fundusdesk import __version__
 
@@ -53,6 +55,8 @@ def without_doubles(binaries):
 
 analysis = Analysis(
     ["entry.py"],
+    # torchvision loads its operators by path, under names that change between releases.
+    binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll"]),
     datas=[
         *collect_data_files("fundusdesk_resources"),
         *collect_data_files("fundusdesk_docs"),

@@ -21,18 +21,18 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, windows-2022, macos-14]
+        os: [ubuntu-24.04, windows-2025, macos-26]
         exclude:
-          - os: ${{ inputs.flavour == 'cuda' && 'macos-14' || '' }}
+          - os: ${{ inputs.flavour == 'cuda' && 'macos-26' || '' }}
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2
-        if: runner.os != 'macOS'
+          python-version-file: .python-version
+      - uses: mamba-org/setup-micromamba@v3
+        if: runner.os == 'Linux'
         with:
           init-shell: none
 
@@ -66,7 +66,7 @@ jobs:
           hdiutil attach dist/*.dmg -mountpoint "$RUNNER_TEMP/image"
           "$RUNNER_TEMP/image/FundusDesk.app/Contents/MacOS/fundusdesk" doctor
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: FundusDesk-${{ env.FLAVOUR }}-${{ runner.os }}
           path: dist/
