@@ -1,5 +1,6 @@
 """The `fundusdesk` command. Each command imports what it needs only when it runs."""
 
+import glob
 import logging
 import multiprocessing
 import os
@@ -12,6 +13,7 @@ from fundusdesk import __version__
 from fundusdesk.commands import checks, evaluate, models, screen, train, window
 from fundusdesk.commands.console import complain
 from fundusdesk.errors import UserError, explain
+from fundusdesk.folders import cache_folder
 from fundusdesk.logs import log_file, start_logging
 
 WRONG_CALL = 2
@@ -49,6 +51,7 @@ def run(arguments: Sequence[str]) -> int:
         arguments = ["open", *arguments]
     try:
         start_logging()
+        os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))
         return int(app(arguments, prog_name="fundusdesk", standalone_mode=False) or 0)
     except (UserError, OSError) as error:
         place = f": {error.filename}" if isinstance(error, OSError) and error.filename else ""
@@ -65,9 +68,20 @@ def run(arguments: Sequence[str]) -> int:
         return 1
 
 
+def expand_wildcards(arguments: Sequence[str]) -> list[str]:
+    """Windows' shells leave this to the program. What matches no file stays as it is."""
+
+    def matches(argument: str) -> list[str]:
+        if not {"*", "?"} & set(argument):
+            return []
+        return sorted(glob.glob(argument.replace("[", "[[]")))  # there, a bracket is just a bracket
+
+    return [word for argument in arguments for word in matches(argument) or [argument]]
+
+
 def main() -> None:
     for name in ("stdout", "stderr"):  # a windowed build has none, and libraries write to them
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     multiprocessing.freeze_support()
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]))
