@@ -4,10 +4,10 @@ import threading
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks import specimens
-from fundusdesk.models.catalogue import find_model
+from fundusdesk.services.screeners import Screeners
 from fundusdesk.storage.settings import UserSettings
+from fundusdesk.storage.store import Store
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -55,9 +55,15 @@ def diseased():
 
 
 @pytest.fixture(scope="session")
-def screener(shared_home):
-    with Screener(find_model("eff"), "cpu") as screener:
-        yield screener
+def screeners(shared_home):
+    with Screeners() as screeners:
+        yield screeners
+
+
+@pytest.fixture(scope="session")
+def screener(screeners):
+    with Store(None) as store:
+        return screeners.get(store, "eff", "cpu")
 
 
 @pytest.fixture(scope="session")

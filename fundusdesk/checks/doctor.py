@@ -9,21 +9,19 @@ from pathlib import Path
 from PIL import Image
 
 from fundusdesk import __version__
-from fundusdesk.analysis.screener import Screener
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.checks import specimens
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.folders import SAMPLE, cache_folder, data_folder, log_folder
-from fundusdesk.imaging.files import list_images
 from fundusdesk.imaging.reading import encode_jpeg
-from fundusdesk.intake.importing import Intake
-from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
 from fundusdesk.models.runners.devices import choose_device, unused_gpu_hint
 from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.progress import finish
 from fundusdesk.reports.exports import export_photographs
-from fundusdesk.storage.settings import Clinic
+from fundusdesk.services.screening import Screeners, screen
+from fundusdesk.storage.listing import Query, list_ids
+from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.workers import core_count
 
@@ -53,9 +51,9 @@ def _expect(condition: object, otherwise: str) -> None:
 
 
 def _screened(store: Store, paths: list[Path], model: str = DEFAULT_MODEL) -> list[Photograph]:
-    with Screener(find_model(model)) as screener:
-        results = Intake(store, NamingRule()).screen(screener, list_images(paths).images)
-        return [photograph for photograph, _ in results]
+    with Screeners() as screeners:
+        finish(screen(store, UserSettings(model=model, grader="doctor"), screeners, paths))
+    return list(store.photographs(list_ids(store, Query())))
 
 
 def _diseased(folder: Path) -> Path:

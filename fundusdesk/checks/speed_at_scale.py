@@ -7,16 +7,12 @@ from contextlib import suppress
 
 import psutil
 
-from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks.bench import Bench, Row
-from fundusdesk.imaging.files import list_images
-from fundusdesk.intake.importing import Intake
-from fundusdesk.intake.naming import NamingRule
-from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model
 from fundusdesk.progress import finish
-from fundusdesk.reports.exports import export_exams, export_photographs
+from fundusdesk.services.exports import export_table
+from fundusdesk.services.screening import Screeners, screen, warm_up
 from fundusdesk.storage.listing import Query, list_ids
-from fundusdesk.storage.settings import Clinic
+from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.application import start_application
 from fundusdesk.ui.reports.saving import save_reports
@@ -60,17 +56,16 @@ def _times(bench: Bench, count: int) -> dict[str, float]:
     paths = bench.small_files(count)
     folder, out = paths[0].parents[1], bench.scratch / f"records-{count}"
     out.mkdir()
-    with Store(out) as store, Screener(find_model(DEFAULT_MODEL)) as screener:
+    with Store(out) as store, Screeners() as screeners:
+        settings = UserSettings(grader="speed")
+        warm_up(store, settings, screeners)
 
         def export() -> None:
-            export_photographs(store, list_ids(store, Query()), out / "photographs.xlsx")
-            export_exams(store, list_ids(store, Query("exams")), out / "exams.csv")
+            export_table(store, Query(), out / "photographs.xlsx")
+            export_table(store, Query("exams"), out / "exams.csv")
 
         works: dict[str, Callable[[], object]] = {
-            "Import": lambda: sum(
-                1
-                for _ in Intake(store, NamingRule()).screen(screener, list_images([folder]).images)
-            ),
+            "Import": lambda: finish(screen(store, settings, screeners, [folder])),
             "Export": export,
             "Reports": lambda: finish(
                 save_reports(

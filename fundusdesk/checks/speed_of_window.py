@@ -175,25 +175,8 @@ def _has_passed(moment: float) -> bool:
 
 
 def _grow_archive() -> None:
-    """Copy the rows that the last measurement left, each as another photograph of another exam."""
+    from fundusdesk.storage.archive import grow_archive
     from fundusdesk.storage.settings import UserSettings
 
-    with UserSettings().open_store() as store, store.database.writing() as connection:
-        connection.executescript(f"""
-            CREATE TEMP TABLE seeds AS SELECT * FROM photographs;
-            CREATE TEMP TABLE grown AS WITH RECURSIVE counted (n) AS (
-                SELECT 1000000 UNION ALL SELECT n + 1 FROM counted WHERE n < {1000000 + _ARCHIVE}
-            ) SELECT n, seeds.* FROM counted JOIN seeds ON id = n % (SELECT max(id) FROM seeds) + 1;
-            INSERT INTO readings SELECT n, judge_id, screened_at, outcome, fingerprint, heat
-                FROM grown JOIN readings USING (content_id);
-            INSERT OR IGNORE INTO exams SELECT n, n, '', '', day, '', '', 0, result, priority, 0
-                FROM grown WHERE n % 2 = 0;
-            INSERT INTO photographs SELECT n, n, path, n || file_name, stamp, day, n - n % 2, eye,
-                0, n, NULL, 0, n, day, iif(n % 5, 'routine', result), random() / 1e19, 0 FROM grown;
-        """)
-        # The copies' ids are made up, so each is given the viewing copy of the row it came from.
-        for number, source in connection.execute("SELECT n, content_id FROM grown").fetchall():
-            copy, original = (store.copies.path(str(name)) for name in (number, source))
-            assert copy is not None and original is not None
-            copy.parent.mkdir(exist_ok=True)
-            os.link(original, copy)
+    with UserSettings().open_store() as store:
+        grow_archive(store, _ARCHIVE)

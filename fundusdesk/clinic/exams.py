@@ -4,8 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fundusdesk.analysis.verdict import Result, name_findings
-from fundusdesk.clinic.photographs import EYE_NAMES, Person, Photograph, Review
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.flags import Flag, FlagCode
+from fundusdesk.clinic.patients import Patient, Person
+from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.clinic.reviews import Review
+from fundusdesk.clinic.whose import Source
 
 EYES = ("R", "L")
 
@@ -13,60 +17,61 @@ EYES = ("R", "L")
 @dataclass(frozen=True)
 class Exam:
     id: int
-    person: Person
+    patient: Patient
     day: str
     photographs: tuple[Photograph, ...]
-    study_uid: str = ""
     has_namesake: bool = False
-    """Another exam has this id on this day, and was not merged with it."""
+    """Another patient with this id has an exam on this day."""
+    lost_photograph: bool = False
+    """One was renamed to another patient, and nobody has confirmed that yet."""
+
+    @property
+    def person(self) -> Person:
+        return self.patient.person
 
     @cached_property
     def shots(self) -> list[Photograph]:
         """Each shot once, however many files hold it: the graded file, or else the worst."""
-        shots: dict[int, Photograph] = {}
-        for photograph in sorted(
-            self.photographs, key=lambda p: (not p.review.decided, p.priority)
-        ):
-            if photograph.verdict.result is not Result.NOT_FUNDUS:
-                shots.setdefault(photograph.twin_of or photograph.id, photograph)
+        shots: dict[int | None, Photograph] = {}
+        for photograph in sorted(self._retinas, key=_precedence):
+            doubled = photograph.picture in self._pictures_of_both_eyes
+            shot = photograph.picture if doubled else photograph.twin_of or photograph.id
+            shots.setdefault(shot, photograph)
         return sorted(shots.values(), key=lambda photograph: photograph.priority)
 
     def of_eye(self, eye: str) -> list[Photograph]:
+        """Worst first."""
         return [photograph for photograph in self.shots if photograph.eye == eye]
 
-    def deciding(self, eye: str) -> Photograph | None:
-        """The photograph that gives the eye its result. A gradable retake clears a poor shot."""
+    def counted(self, eye: str) -> list[Photograph]:
+        """The shots whose findings are the eye's. A gradable retake clears a poor shot."""
         shots = self.of_eye(eye)
-        return next(
-            iter([photograph for photograph in shots if _is_judged(photograph)] or shots), None
-        )
+        if not any(shot.judged for shot in shots):
+            return shots
+        return [shot for shot in shots if shot.judged or shot.verdict.disc_only]
+
+    def deciding(self, eye: str) -> Photograph | None:
+        """The photograph that gives the eye its result."""
+        shots = self.of_eye(eye)
+        if self.eye_result(eye) is Result.UNGRADABLE:
+            return next(iter(shots), None)
+        return min(self.counted(eye), key=lambda shot: (_weight(shot).rank, not shot.judged))
 
     def eye_result(self, eye: str) -> Result:
-        photograph = self.deciding(eye)
-        return (
-            photograph.verdict.result
-            if photograph and _is_judged(photograph)
-            else Result.UNGRADABLE
-        )
+        counted = self.counted(eye)
+        weights = [_weight(shot) for shot in counted]
+        cleared = any(shot.may_clear for shot in counted)
+        return worst(weights) if cleared or Result.REFER in weights else Result.UNGRADABLE
 
     def findings(self, eye: str) -> list[str]:
-        """From every photograph that counts, not only the one that decides."""
-        shots = self.of_eye(eye)
-        counted = list(filter(_is_judged, shots)) or shots
-        return list(dict.fromkeys(name for shot in counted for name in shot.verdict.findings))
-
-    def without_reviews(self) -> "Exam":
-        return replace(
-            self, photographs=tuple(replace(p, review=Review()) for p in self.photographs)
-        )
+        found = (name for shot in self.counted(eye) for name in shot.verdict.findings)
+        return list(dict.fromkeys(found))
 
     @cached_property
     def result(self) -> Result:
         """Disease in a photograph of an unknown eye counts for the patient all the same."""
-        unsided = [
-            photograph.verdict.result for photograph in self.of_eye("") if _is_judged(photograph)
-        ]
-        return worst([*map(self.eye_result, EYES), *unsided])
+        unsided = (shot for shot in self.of_eye("") if shot.judged or shot.verdict.disc_only)
+        return worst([*map(self.eye_result, EYES), *map(_weight, unsided)])
 
     @property
     def urgent(self) -> bool:
@@ -76,48 +81,66 @@ class Exam:
     def confirmed(self) -> bool:
         """A grader has decided every photograph that a result rests on."""
         deciding = [photograph for eye in (*EYES, "") if (photograph := self.deciding(eye))]
-        counted = [*deciding, *filter(_is_judged, self.shots)]
-        return bool(counted) and all(photograph.review.decided for photograph in counted)
+        rested_on = [*deciding, *(s for s in self.shots if s.judged or s.verdict.disc_only)]
+        return bool(rested_on) and all(photograph.review.decided for photograph in rested_on)
 
     @property
     def graders(self) -> list[str]:
         return sorted({p.review.grader for p in self.shots if p.review.decided})
 
-    def eye_reason(self, eye: str) -> str:
-        photograph = self.deciding(eye)
-        if photograph is None:
-            return "No photograph."
-        verdict = photograph.verdict
-        more = [name for name in self.findings(eye) if name not in verdict.findings]
-        return verdict.reason + (
-            f" Another photograph shows {name_findings(more)}." if more else ""
-        )
-
-    def eye_text(self, eye: str) -> str:
-        photograph = self.deciding(eye)
-        return photograph.eye_text if photograph else EYE_NAMES[eye]
-
     @property
-    def reason(self) -> str:
-        eyes = [*EYES, *([""] if self.of_eye("") else [])]
-        return " ".join(f"{self.eye_text(eye)}: {self.eye_reason(eye)}" for eye in eyes)
-
-    @property
-    def flags(self) -> list[str]:
+    def flags(self) -> list[Flag]:
+        own = {
+            FlagCode.NAMESAKE: self.has_namesake,
+            FlagCode.BOTH_EYES: bool(self._pictures_of_both_eyes),
+            FlagCode.SCATTERED: len(self._places) > 1,
+            FlagCode.LOST_PHOTOGRAPH: self.lost_photograph,
+        }
         flags = [flag for photograph in self.photographs for flag in photograph.flags]
-        if self.has_namesake:
-            flags.append("Another exam has this id on this day. They were not merged.")
-        return list(dict.fromkeys(flags))
+        return list(dict.fromkeys([*flags, *(Flag(code) for code, up in own.items() if up)]))
 
     @property
     def priority(self) -> float:
         within = min((photograph.priority % 1 for photograph in self.shots), default=0.5)
         return (-1 if self.urgent else self.result.rank) + within
 
+    def without_reviews(self) -> "Exam":
+        unreviewed = (replace(photograph, review=Review()) for photograph in self.photographs)
+        return replace(self, photographs=tuple(unreviewed))
+
+    @property
+    def _retinas(self) -> list[Photograph]:
+        return [p for p in self.photographs if p.verdict.result is not Result.NOT_FUNDUS]
+
+    @cached_property
+    def _pictures_of_both_eyes(self) -> set[int | None]:
+        """One picture can speak for only one eye, whatever its files are labelled."""
+        right, left = ({p.picture for p in self._retinas if p.eye == eye} for eye in EYES)
+        return (right & left) - {None}
+
+    @property
+    def _places(self) -> set[str]:
+        """Where the photographs lie that nothing but a name holds together."""
+        claims = (photograph.claim for photograph in self._retinas if not photograph.twin_of)
+        return {claim.place for claim in claims if claim and claim.source is Source.NAME}
+
 
 def worst(results: Iterable[Result]) -> Result:
     return min(results, key=lambda result: result.rank)
 
 
-def _is_judged(photograph: Photograph) -> bool:
-    return photograph.verdict.result in (Result.REFER, Result.CHECK, Result.ROUTINE)
+def _weight(shot: Photograph) -> Result:
+    """What a shot adds to its eye. A view of the disc adds its findings, and is no poor shot."""
+    verdict = shot.verdict
+    if verdict.disc_only and not shot.judged:
+        return Result.CHECK if verdict.findings else Result.ROUTINE
+    return verdict.result
+
+
+def _precedence(photograph: Photograph) -> tuple[bool, float, bool, bool]:
+    return (
+        not photograph.review.decided,
+        photograph.priority,
+        not photograph.may_clear,
+        photograph.looks_like_other_eye,
+    )

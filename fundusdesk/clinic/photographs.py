@@ -1,131 +1,121 @@
-"""A photograph on record: the model's word, the grader's, and which of them stands."""
+"""A photograph on record: the model's word, the grader's, and whose it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from fundusdesk.analysis.outcome import Outcome
-from fundusdesk.analysis.verdict import (
-    GRADE_NAMES,
-    REFERABLE_GRADE,
-    Result,
-    Verdict,
-    name_findings,
-)
+from fundusdesk.analysis.results import Analysis
+from fundusdesk.analysis.verdict import Result, Verdict
+from fundusdesk.clinic.evidence import Evidence
+from fundusdesk.clinic.flags import Flag, FlagCode
+from fundusdesk.clinic.patients import Patient, Person
+from fundusdesk.clinic.reviews import Review
+from fundusdesk.clinic.whose import Claim, Conflict, leading_claim, whose
 from fundusdesk.models.card import RIGHT_EYE
-
-EYE_NAMES = {"R": "Right eye", "L": "Left eye", "": "Eye unknown"}
 
 _SURE_TO_FILL = 0.9
 _SURE_TO_CONTRADICT = 0.98
 
 
-@dataclass(frozen=True, slots=True)
-class Person:
-    patient: str
-    """The clinic's id. Always text."""
-    name: str = ""
-    birth_date: str = ""
-
-    def __str__(self) -> str:
-        return " · ".join(filter(None, [self.patient, self.name]))
-
-
-@dataclass(frozen=True, slots=True)
-class Review:
-    grade: int | None = None
-    ungradable: bool = False
-    maculopathy: bool = False
-    findings: tuple[str, ...] | None = None
-    """None until the grader changes them: the model's then stand."""
-    note: str = ""
-    grader: str = ""
-    at: str = ""
-
-    @property
-    def decided(self) -> bool:
-        return self.grade is not None or self.ungradable or self.maculopathy
-
-    def outranking(self, model: Verdict) -> Verdict:
-        findings = model.findings if self.findings is None else self.findings
-        signs = [f"Signs of {name_findings(findings)}."] if findings else []
-        if not self.decided:
-            # Without a grade, a finding can raise a result but nothing can lower it.
-            added = [name for name in findings if name not in model.findings]
-            if not added:
-                return model
-            result: Result = Result.CHECK if model.result is Result.ROUTINE else model.result
-            reason = f"{model.reason} The grader adds {name_findings(added)}."
-            return Verdict(result, reason, model.grade, (*model.findings, *added), model.gradable)
-        said = [
-            *([] if self.grade is None else [f"{GRADE_NAMES[self.grade]} (grade {self.grade})"]),
-            *(["maculopathy"] if self.maculopathy else []),
-            *(["ungradable, retake it or refer"] if self.ungradable else []),
-        ]
-        if self.maculopathy or (self.grade or 0) >= REFERABLE_GRADE:
-            result = Result.REFER
-        elif self.ungradable:
-            result = Result.UNGRADABLE
-        else:
-            result = Result.CHECK if findings else Result.ROUTINE
-        reason = " ".join([f"Grader: {'; '.join(said)}.", *signs])
-        # Maculopathy by itself says nothing of the grade, so an urgent one stands.
-        grade = (
-            model.grade
-            if self.grade is None and model.urgent and not self.ungradable
-            else self.grade
-        )
-        return Verdict(result, reason, grade, findings, not self.ungradable)
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Photograph:
     id: int
     content_id: str
     path: Path
     day: str
-    outcome: Outcome
-    review: Review = Review()
+    """That of its exam, or else its own."""
+    analysis: Analysis
+    """Without heat maps, which `Store.heat` reads."""
+    evidence: Evidence = field(default_factory=Evidence)
+    review: Review = field(default_factory=Review)
     exam_id: int | None = None
-    person: Person | None = None
-    labelled_eye: str = ""
-    """From its tags, its name or a person."""
+    patient: Patient | None = None
     twin_of: int | None = None
     """The photograph of which this is the same shot in another file."""
+    picture: int | None = None
+    """Equal for a photograph and its copies, re-saved ones too."""
     under_two_patients: bool = False
 
     @property
+    def person(self) -> Person | None:
+        return self.patient.person if self.patient else None
+
+    @cached_property
     def verdict(self) -> Verdict:
-        return self.review.outranking(self.outcome.verdict)
+        return self.review.outranking(self.analysis.verdict)
+
+    @property
+    def judged(self) -> bool:
+        return self.verdict.result in (Result.REFER, Result.CHECK, Result.ROUTINE)
+
+    @property
+    def claim(self) -> Claim | None:
+        return leading_claim(self._whose)
+
+    @property
+    def conflict(self) -> Conflict | None:
+        return self._whose if isinstance(self._whose, Conflict) else None
+
+    @property
+    def in_doubt(self) -> bool:
+        """It is in an exam, but someone has to say whether it belongs there."""
+        return bool(self.patient and (self.conflict or self.evidence.replaced))
+
+    @property
+    def in_tray(self) -> bool:
+        """It waits for a person."""
+        return self.verdict.result is not Result.NOT_FUNDUS and (self.in_doubt or not self.patient)
+
+    @property
+    def may_clear(self) -> bool:
+        """Whether the lack of disease in it says anything of the eye that it is filed under."""
+        disputed = self.conflict and not self.conflict.may_clear
+        return self.judged and not (disputed or self.evidence.replaced)
+
+    @property
+    def labelled_eye(self) -> str:
+        """From a person, its tags or its name."""
+        return self.evidence.eye
 
     @property
     def eye(self) -> str:
-        return self.labelled_eye or self._estimated_eye(_SURE_TO_FILL)
+        return self.labelled_eye or self._eye_seen(_SURE_TO_FILL)
 
     @property
-    def eye_text(self) -> str:
-        return EYE_NAMES[self.eye] + (" (estimated)" if self.eye != self.labelled_eye else "")
+    def looks_like_other_eye(self) -> bool:
+        return {self.labelled_eye, self._eye_seen(_SURE_TO_CONTRADICT)} == {"R", "L"}
 
     @property
-    def flags(self) -> list[str]:
-        """What someone should look into."""
-        flags = []
+    def flags(self) -> list[Flag]:
+        evidence, flags = self.evidence, []
+        if self.conflict:
+            sides = (self.conflict.claim, self.conflict.rival)
+            values = (text for side in sides for text in (side.source, str(side.person)))
+            flags.append(Flag(FlagCode.CONFLICT, tuple(values)))
+        if evidence.replaced:
+            flags.append(Flag(FlagCode.REPLACED))
         if self.under_two_patients:
-            flags.append("The same photograph is filed under another patient.")
-        seen = self._estimated_eye(_SURE_TO_CONTRADICT)
-        if seen and self.labelled_eye not in ("", seen):
-            said, looks = (EYE_NAMES[eye].lower() for eye in (self.labelled_eye, seen))
-            flags.append(f"Labelled as a {said}, but it looks like a {looks}.")
+            flags.append(Flag(FlagCode.UNDER_TWO_PATIENTS))
+        if evidence.eye_word is None and {evidence.tags.eye, evidence.name.eye} == {"R", "L"}:
+            flags.append(Flag(FlagCode.EYE_AGAINST_NAME, (evidence.tags.eye, evidence.name.eye)))
+        if self.looks_like_other_eye:
+            seen = self._eye_seen(_SURE_TO_CONTRADICT)
+            flags.append(Flag(FlagCode.EYE_AGAINST_LOOK, (self.labelled_eye, seen)))
         return flags
 
     @property
     def priority(self) -> float:
         """Lowest first: urgent, then by result, then by the odds of referable DR."""
-        verdict = self.verdict
-        rank = -1 if verdict.urgent else verdict.result.rank
-        return rank + (1 - self.outcome.probabilities.get("referable", 0)) / 2
+        rank = -1 if self.verdict.urgent else self.verdict.result.rank
+        return rank + (1 - self.analysis.probabilities.get("referable", 0)) / 2
 
-    def _estimated_eye(self, sure: float) -> str:
-        if not self.outcome.verdict.gradable:
+    @cached_property
+    def _whose(self) -> Claim | Conflict | None:
+        return whose(self.evidence)
+
+    def _eye_seen(self, sure: float) -> str:
+        model = self.analysis.verdict
+        if not (model.gradable or model.disc_only):
             return ""
-        right = self.outcome.probabilities.get(RIGHT_EYE, 0.5)
+        right = self.analysis.probabilities.get(RIGHT_EYE, 0.5)
         return "R" if right >= sure else "L" if right <= 1 - sure else ""

@@ -1,36 +1,37 @@
 """`fundusdesk screen` and `fundusdesk watch`."""
 
-import signal
 import time
-from collections import Counter
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fundusdesk import NOTICE
-from fundusdesk.commands.console import (
-    DeviceOption,
-    complain,
-    require_existing,
-    say,
-    showing_progress,
-)
+from fundusdesk.commands.console import DeviceOption, complain, say, showing_progress
+from fundusdesk.commands.stopping import stoppable
 from fundusdesk.errors import UserError
 from fundusdesk.outputs import EXAM_TABLE, PHOTOGRAPH_TABLE, require_folder, require_outputs
 from fundusdesk.progress import Notice, Progress, finish
 from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
-    from fundusdesk.analysis.screener import Screener
-    from fundusdesk.intake.importing import Intake
+    from fundusdesk.intake.naming import NamingRule
+    from fundusdesk.intake.watching import Arrival
+    from fundusdesk.services.screeners import Screeners
+    from fundusdesk.storage.settings import UserSettings
     from fundusdesk.storage.store import Store
 
 Model = Annotated[str, typer.Option(help="A name from `fundusdesk models`, or a model file.")]
 Patients = Annotated[Path | None, typer.Option(help="Write a row for each exam (.csv or .xlsx).")]
 Naming = Annotated[
-    str, typer.Option(help="How names give patients: usual, folder, none, or '{patient}_{eye}'.")
+    str | None,
+    typer.Option(
+        help="How names give patients: usual, folder, none, or '{patient}_{eye}'. "
+        "With --keep, a folder keeps the rule that it was last given."
+    ),
 ]
 Keep = Annotated[bool, typer.Option("--keep", help="Save to the records that the window shows.")]
 Anonymous = Annotated[
@@ -38,6 +39,14 @@ Anonymous = Annotated[
 ]
 
 _EXPORT_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class _Setup:
+    store: "Store"
+    settings: "UserSettings"
+    screeners: "Screeners"
+    rule: "NamingRule | None"
 
 
 def screen(
@@ -52,54 +61,52 @@ def screen(
         Path | None, typer.Option(help="Save a PDF for each exam in this folder.")
     ] = None,
     dicom: Annotated[bool, typer.Option("--dicom", help="Save the reports as DICOM.")] = False,
-    naming: Naming = "usual",
+    naming: Naming = None,
     anonymous: Anonymous = False,
     keep: Keep = False,
     device: DeviceOption = "auto",
 ) -> int:
     """Screen photographs without a window."""
-    from fundusdesk.analysis.verdict import Result, tally_text
-    from fundusdesk.imaging.files import list_images
     from fundusdesk.reports.overlays import OverlayFolder
+    from fundusdesk.reports.record_wording import tray_text
+    from fundusdesk.reports.wording import tally_text
+    from fundusdesk.services import screening
+    from fundusdesk.services.upkeep import tidy_copies
+    from fundusdesk.storage.listing import Query, list_ids
 
-    require_existing(paths)
+    listing = screening.find_photographs(paths)
     if not (out or patients or reports or overlays or keep):
         raise UserError("Say where the results go, such as --out results.csv.")
     if anonymous and (overlays or dicom):
         raise UserError("--anonymous cannot go with --overlays or --dicom, which carry names.")
-    listing = list_images(paths)
-    if not listing.images:
-        raise UserError(" ".join(["No image files were found.", *listing.remarks()]))
-    require_outputs((out, PHOTOGRAPH_TABLE), (patients, EXAM_TABLE))
+    require_outputs((out, PHOTOGRAPH_TABLE), (patients, EXAM_TABLE), inputs=paths)
     for target in filter(None, [overlays, reports]):
         require_folder(target)
 
-    counts: Counter[Result] = Counter()
-    with ExitStack() as stack:
-        store, intake, screener = _open(stack, model, device, naming, keep)
-        sinks = [OverlayFolder(overlays, listing.images)] if overlays else []
-        started = time.monotonic()
+    sinks = [OverlayFolder(overlays, listing.images)] if overlays else []
+    with _set_up(paths, model, device, naming, keep) as it:
+        work = screening.screen(it.store, it.settings, it.screeners, listing, it.rule, sinks)
         with showing_progress() as listen:
-            results = stack.enter_context(closing(intake.screen(screener, listing.images, sinks)))
-            for photograph, _ in results:
-                counts[photograph.verdict.result] += 1
-                listen(Progress("Screening", counts.total(), len(listing.images)))
-        exams, unassigned = _export(store, intake, out, patients, anonymous)
-        seconds = time.monotonic() - started
+            done = finish(work, _reporter(listen))
+        started = time.monotonic()
+        _export(it.store, done.import_id, out, patients, anonymous)
+        seconds = done.seconds + time.monotonic() - started
+        exams = list_ids(it.store, Query("exams", imports=(done.import_id,)))
         if reports:
-            _save_reports(store, exams, reports, anonymous, dicom)
+            _save_reports(it.store, exams, reports, anonymous, dicom)
 
-    say(f"Screened {counts.total():,} files in {seconds:.2f} s: {tally_text(counts)}.")
-    for remark in listing.remarks():
-        say(remark)
-    if patients or reports:
-        say(
-            f"Exams: {len(exams):,}. Photographs that name no patient, and are in none: "
-            f"{unassigned:,}."
-        )
-    for target in filter(None, [out, patients, overlays, reports]):
-        say(f"Saved {target}")
-    say(NOTICE)
+        tally = tally_text(done.results)
+        say(f"Screened {done.results.total():,} files in {seconds:.2f} s: {tally}.")
+        for remark in done.remarks:
+            say(remark)
+        if patients or reports or keep or done.tray.in_doubt:
+            say(f"Exams: {len(exams):,}. {tray_text(done.tray)}".strip())
+        for target in filter(None, [out, patients, overlays, reports]):
+            say(f"Saved {target}")
+        say(NOTICE)
+        if keep:
+            with showing_progress() as listen:
+                finish(tidy_copies(it.store), listen)
     if failures := [failure for sink in sinks for failure in sink.failures]:
         complain(f"Overlays that were not saved: {len(failures):,}. {failures[0]}")
     return int(bool(failures))
@@ -110,95 +117,117 @@ def watch(
     out: Annotated[Path | None, typer.Option(help="Keep a row for each file up to date.")] = None,
     patients: Patients = None,
     model: Model = "eff",
-    naming: Naming = "usual",
+    naming: Naming = None,
     keep: Keep = False,
     device: DeviceOption = "auto",
 ) -> None:
     """Screen each photograph as it arrives in a folder, until Ctrl+C."""
-    from fundusdesk.intake.watching import watch_folder
+    from fundusdesk.services import screening
+    from fundusdesk.services.upkeep import tidy_copies
 
     if not folder.is_dir():
         raise UserError(f"There is no folder {folder}.")
     require_outputs((out, PHOTOGRAPH_TABLE), (patients, EXAM_TABLE))
-    _take_any_stop_as_ctrl_c()
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        store, intake, screener = _open(stack, model, device, naming, keep)
-        stack.callback(_export, store, intake, out, patients)
-        events = stack.enter_context(closing(watch_folder(folder, intake, screener)))
-        next(events)  # what is there by now is earlier work, not a live shot
-        say(f"Watching {folder}. Ctrl+C stops.")
-        unsaved, due, trouble = False, 0.0, ""
-        for event in events:
-            if isinstance(event, Notice):
-                complain(event.text)
-            elif event:
-                unsaved, verdict = True, event.photograph.verdict
-                retake = "RETAKE " if event.needs_retake else ""
-                say(f"{retake}{event.photograph.path.name}: {verdict.result}. {verdict.reason}")
-            elif unsaved and (started := time.monotonic()) > due:
-                try:
-                    _export(store, intake, out, patients)
-                    unsaved, trouble = False, ""
-                except UserError as error:  # such as a table open in Excel: it is tried again
-                    if str(error) != trouble:
-                        complain(trouble := str(error))
-                due = time.monotonic() + max(_EXPORT_SECONDS, 5 * (time.monotonic() - started))
+    with stoppable(), _set_up([folder], model, device, naming, keep) as it:
+        work = screening.watch(it.store, it.settings, it.screeners, folder, rule=it.rule)
+        with closing(work) as events:
+            started = next(events)
+            assert isinstance(started, screening.Started)
+            tables = _LiveTables(lambda: _export(it.store, started.import_id, out, patients))
+            tidying = tidy_copies(it.store)
+            try:
+                say(f"Watching {folder}. Ctrl+C stops.")
+                for event in events:
+                    if isinstance(event, Notice):
+                        complain(event.text)
+                    elif event is None:
+                        tables.save_if_due()
+                        next(tidying, None)
+                    elif not isinstance(event, screening.Started):
+                        tables.stale, tidying = True, tidy_copies(it.store)
+                        say(_arrival_text(event))
+            finally:
+                tables.save()
 
 
-def _take_any_stop_as_ctrl_c() -> None:
-    """So that the last rows are saved at a shutdown, or when the terminal is closed."""
-    stops = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]
+class _LiveTables:
+    """Saves often, but never spends more than a sixth of the time on it."""
 
-    def interrupt_once(*_: object) -> None:
-        for stop in stops:  # a closing terminal hangs up twice, which would cut the save short
-            signal.signal(stop, signal.SIG_IGN)
-        raise KeyboardInterrupt
+    def __init__(self, save: Callable[[], None]) -> None:
+        self.save, self.stale = save, False
+        self._due, self._trouble = 0.0, ""
 
-    for stop in stops:
-        if signal.getsignal(stop) is signal.SIG_DFL:  # not under `nohup`
-            signal.signal(stop, interrupt_once)
+    def save_if_due(self) -> None:
+        if not self.stale or (started := time.monotonic()) < self._due:
+            return
+        try:
+            self.save()
+            self.stale, self._trouble = False, ""
+        except UserError as error:  # such as a table open in Excel: it is tried again
+            if str(error) != self._trouble:
+                complain(str(error))
+            self._trouble = str(error)
+        self._due = time.monotonic() + max(_EXPORT_SECONDS, 5 * (time.monotonic() - started))
 
 
-def _open(
-    stack: ExitStack, model: str, device: Device, naming: str, keep: bool
-) -> tuple["Store", "Intake", "Screener"]:
-    from fundusdesk.intake.importing import Intake
+@contextmanager
+def _set_up(
+    paths: list[Path], model: str, device: Device, naming: str | None, keep: bool
+) -> Iterator[_Setup]:
+    """Without `keep`, no setting is read and the store does not last."""
+    from fundusdesk.intake.names import remember_rule
     from fundusdesk.intake.naming import NamingRule
     from fundusdesk.models.catalogue import find_model
-    from fundusdesk.storage.backups import back_up_daily
-    from fundusdesk.storage.settings import Clinic, UserSettings
+    from fundusdesk.services.screeners import Screeners
+    from fundusdesk.services.thresholds import lapsed_notice
+    from fundusdesk.services.upkeep import back_up
+    from fundusdesk.storage.settings import UserSettings
     from fundusdesk.storage.store import Store
 
-    rule, chosen = NamingRule.parse(naming), find_model(model)
-    settings = UserSettings.load() if keep else None
-    store = stack.enter_context(settings.open_store() if settings else Store(None))
-    if keep:
-        back_up_daily(store)
-    from fundusdesk.analysis.screener import Screener
+    rule = None if naming is None else NamingRule.parse(naming)
+    find_model(model)  # a wrong name is refused before anything is saved
+    settings = UserSettings.load() if keep else UserSettings(grader="FundusDesk")
+    if keep and rule:
+        settings.naming = remember_rule(settings.naming, filter(Path.is_dir, paths), rule)
+        settings.save()
+    settings.model = model
+    settings.device = settings.device if device == "auto" else device
+    with settings.open_store() if keep else Store(None) as store, Screeners() as screeners:
+        if keep:
+            back_up(store)
+            if lapsed := lapsed_notice(store):
+                complain(lapsed)
+        yield _Setup(store, settings, screeners, rule)
 
-    threshold = Clinic.load(store).referral_threshold(chosen)
-    screener = stack.enter_context(Screener(chosen, device, complain, threshold))
-    return store, Intake(store, rule, settings.who if settings else ""), screener
+
+def _reporter(listen: Callable[[object], None]) -> Callable[[object], None]:
+    def report(event: object) -> None:
+        if isinstance(event, Notice):
+            complain(event.text)
+        elif isinstance(event, Progress) and event.total:
+            listen(event)
+
+    return report
+
+
+def _arrival_text(arrival: "Arrival") -> str:
+    from fundusdesk.reports.record_wording import flag_texts, photograph_reason
+
+    photograph = arrival.photograph
+    head = f"{'RETAKE ' * arrival.needs_retake}{photograph.path.name}: {photograph.verdict.result}."
+    return " ".join([head, photograph_reason(photograph), *flag_texts(photograph.flags)])
 
 
 def _export(
-    store: "Store",
-    intake: "Intake",
-    out: Path | None,
-    patients: Path | None,
-    anonymous: bool = False,
-) -> tuple[list[int], int]:
-    """Returns the import's exams, and how many of its photographs are in none."""
-    from fundusdesk.reports.exports import export_exams, export_photographs
-    from fundusdesk.storage.listing import Query, count_unassigned, list_ids
+    store: "Store", import_id: int, out: Path | None, patients: Path | None, anonymous: bool = False
+) -> None:
+    from fundusdesk.services.exports import export_table
+    from fundusdesk.storage.listing import Query
 
-    photographs = Query(imports=(intake.import_id,))
-    exams = list_ids(store, Query("exams", imports=photographs.imports))
     if out:
-        export_photographs(store, list_ids(store, photographs), out, anonymous)
+        export_table(store, Query("photographs", (import_id,)), out, anonymous)
     if patients:
-        export_exams(store, exams, patients, anonymous)
-    return exams, count_unassigned(store, photographs)
+        export_table(store, Query("exams", (import_id,)), patients, anonymous)
 
 
 def _save_reports(

@@ -14,6 +14,11 @@ pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 pydicom.config.logger.disabled = True
 warnings.filterwarnings("ignore", module="pydicom")
 
+STUDY_KEYWORDS = (
+    *("PatientName", "StudyDate", "StudyTime", "StudyID", "AccessionNumber"),
+    *("ReferringPhysicianName", "StudyDescription"),
+)
+
 
 def salvage_tags(content: bytes) -> Tags:
     """Of a file whose picture cannot be decoded, so that its patient is not lost with it."""
@@ -36,6 +41,7 @@ def tags_of(dataset: pydicom.Dataset) -> Tags:
     groups = [group.strip("^ ") for group in text("PatientName").split("=")]
     family, _, given = next(filter(None, groups), "").partition("^")
     eye = text("ImageLaterality", "Laterality")
+    sex = text("PatientSex").upper()
     return Tags(
         patient=text("PatientID"),
         name=", ".join(filter(None, [family, given.replace("^", " ").strip()])),
@@ -45,4 +51,6 @@ def tags_of(dataset: pydicom.Dataset) -> Tags:
         study_uid=text("StudyInstanceUID"),
         issuer=text("IssuerOfPatientID"),
         dicom=True,
+        sex=sex if sex in ("F", "M", "O") else "",
+        study={keyword: text(keyword) for keyword in STUDY_KEYWORDS},
     )

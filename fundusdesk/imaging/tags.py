@@ -1,11 +1,11 @@
 """What a file says of itself: whose it is, and when it was taken."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
 class Tags:
-    """What a file says of itself. Blank means unknown; dates are ISO."""
+    """Blank means unknown; dates are ISO."""
 
     patient: str = ""
     name: str = ""
@@ -15,3 +15,7 @@ class Tags:
     study_uid: str = ""
     issuer: str = ""
     dicom: bool = False
+    sex: str = ""
+    """`F`, `M` or `O`."""
+    study: dict[str, str] = field(default_factory=dict, hash=False)
+    """By DICOM keyword and as written: what every object of one study must repeat."""

@@ -7,29 +7,27 @@ from pydicom import Dataset, FileMetaDataset, uid
 
 from fundusdesk import __version__
 from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.patients import contradict
+from fundusdesk.clinic.whose import person_in
 from fundusdesk.errors import UserError
+from fundusdesk.imaging.tags import Tags
 
 _LONGEST_ID = 64
+_REQUIRED_IF_BLANK = ("StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName")
 
 
 def encapsulate(exam: Exam, pdf: bytes) -> bytes:
     """An exam that came without DICOM files gets a new study."""
     person = exam.person
-    if len(person.patient) > _LONGEST_ID or "\\" in person.patient + person.name:
+    if len(person.id) > _LONGEST_ID or "\\" in person.id + person.name:
         raise UserError(f"DICOM allows an id of {_LONGEST_ID} characters, and no backslash.")
     made = datetime.now()
     report = Dataset()
     report.SpecificCharacterSet = "ISO_IR 192"
     report.SOPClassUID = uid.EncapsulatedPDFStorage
     report.SOPInstanceUID = uid.generate_uid(prefix=None)
-    report.PatientID = person.patient
-    report.PatientName = person.name.replace(", ", "^", 1)[:_LONGEST_ID]
-    report.PatientBirthDate = person.birth_date.replace("-", "")
-    tags = (photograph.outcome.tags for photograph in exam.photographs)
-    if issuer := next((t.issuer for t in tags if t.patient == person.patient), ""):
-        report.IssuerOfPatientID = issuer
-    report.StudyInstanceUID = exam.study_uid or uid.generate_uid(prefix=None)
-    report.StudyDate = exam.day.replace("-", "")
+    for keyword, value in _patient_and_study(exam).items():
+        setattr(report, keyword, value)
     report.SeriesInstanceUID = uid.generate_uid(prefix=None)
     report.SeriesNumber = 900
     report.InstanceNumber = 1
@@ -45,18 +43,33 @@ def encapsulate(exam: Exam, pdf: bytes) -> bytes:
     report.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     report.EncapsulatedDocumentLength = len(pdf)
     report.ConceptNameCodeSequence = []
-    # The standard wants these present even when they are not known.
-    for keyword in (
-        "PatientSex",
-        "StudyTime",
-        "StudyID",
-        "AccessionNumber",
-        "ReferringPhysicianName",
-        "AcquisitionDateTime",
-    ):
-        setattr(report, keyword, "")
+    report.AcquisitionDateTime = ""
     report.file_meta = FileMetaDataset()
     report.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     file = io.BytesIO()
     report.save_as(file, enforce_file_format=True)
     return file.getvalue()
+
+
+def _patient_and_study(exam: Exam) -> dict[str, str]:
+    """An archive expects every object of a study to repeat these exactly as the camera wrote them.
+
+    So the report joins a study only while the record has not been corrected away from it.
+    """
+    person = exam.person
+    own = (photograph.evidence.tags for photograph in exam.photographs)
+    fitting = (t for t in own if t.patient == person.id and not contradict(person, person_in(t)))
+    tags = next((t for t in fitting if t.study_uid), None)
+    known = person_in(tags) if tags else person
+    study = tags or Tags(study_uid=uid.generate_uid(prefix=None))
+    optional = {"IssuerOfPatientID": known.issuer, **study.study}
+    return {
+        **dict.fromkeys(_REQUIRED_IF_BLANK, ""),
+        "PatientID": person.id,
+        "PatientName": known.name.replace(", ", "^", 1)[:_LONGEST_ID],
+        "PatientBirthDate": known.birth_date.replace("-", ""),
+        "PatientSex": known.sex,
+        "StudyInstanceUID": study.study_uid,
+        "StudyDate": "" if study.study else exam.day.replace("-", ""),
+        **{keyword: value for keyword, value in optional.items() if value},
+    }

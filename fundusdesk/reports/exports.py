@@ -1,24 +1,27 @@
-"""The tables that leave FundusDesk: a row for each photograph, or for each exam."""
+"""The tables that leave FundusDesk: a row for each photograph, for each exam, or for each label."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import EYES, Exam
-from fundusdesk.clinic.photographs import Person, Photograph
+from fundusdesk.clinic.patients import Patient
+from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.identity import content_id
 from fundusdesk.models.card import DR_LEVELS, FINDINGS, GRADABLE, RIGHT_EYE
-from fundusdesk.storage.backups import REVIEWED_LABELS
-from fundusdesk.storage.codec import judge_from
+from fundusdesk.reports.record_wording import exam_reason, eye_text, flag_texts, photograph_reason
+from fundusdesk.reports.wording import reason_text
+from fundusdesk.storage.analyses import any_reviewed, models_used
+from fundusdesk.storage.records import Records
 from fundusdesk.storage.store import Store
 from fundusdesk.tables import Cell, write_table
 
-_OTHERS = (*FINDINGS, GRADABLE)
+# Other programs read these tables, so a column never moves: new ones come last.
 _COLUMNS = (
     *("file", "patient", "eye", "result", "reason", "p_dr", "p_referable", "dr_grade"),
-    *(f"p_{name}" for name in _OTHERS),
-    "model",
+    *("p_glaucoma", "p_cataract", "p_amd", "p_hypertension", "p_myopia", "p_other"),
+    *("p_gradable", "model"),
 )
 _REVIEW_COLUMNS = ("model_result", "model_dr_grade", "model_reason", "grader", "graded_at", "note")
 _EYE_FIGURES = ("dr_grade", "p_referable", "p_dr", "findings", "photographs")
@@ -27,118 +30,120 @@ _EXAM_COLUMNS = (
     *(f"{side}_{figure}" for side in ("right", "left") for figure in _EYE_FIGURES),
     *("name", "birth_date", "confirmed", "grader", "model_result", "model", "flags"),
 )
-_LISTED = "FROM photographs JOIN {} USING (content_id) WHERE id IN (SELECT value FROM json_each(?))"
+_UNLISTED_OUTPUTS = (*DR_LEVELS, GRADABLE, RIGHT_EYE, *FINDINGS)
+_MACULAR_FINDINGS = ("oedema", "macular")
 
 
-class Pseudonyms(dict[Person, str]):
+class Pseudonyms(dict[Patient, str]):
     """Numbers that hold within one export and mean nothing outside it."""
 
-    def __missing__(self, person: Person) -> str:
-        self[person] = f"patient-{len(self) + 1}"
-        return self[person]
+    def __missing__(self, patient: Patient) -> str:
+        self[patient] = f"patient-{len(self) + 1}"
+        return self[patient]
 
 
 def export_photographs(
-    store: Store, ids: Sequence[int], path: Path, anonymous: bool = False
+    records: Records, ids: list[int], path: Path, anonymous: bool = False
 ) -> None:
-    """The grader's columns follow the rest once any listed photograph has a review."""
-    listed = json.dumps(list(ids))
-    reviewed = bool(store.database.rows(f"SELECT 1 {_LISTED.format('reviews')} LIMIT 1", listed))
-    judges = store.database.rows(
-        f"SELECT judge FROM judges WHERE id IN (SELECT judge_id {_LISTED.format('readings')})",
-        listed,
-    )
-    outputs = dict.fromkeys(name for (judge,) in judges for name in judge_from(judge).rules.outputs)
-    own = [name for name in outputs if name not in (*DR_LEVELS, *_OTHERS, RIGHT_EYE)]
-    header = [*_COLUMNS, *(f"p_{name}" for name in own), *(_REVIEW_COLUMNS if reviewed else ())]
+    """The grader's columns are there once any listed photograph has a review."""
+    outputs = (name for model in models_used(records, ids) for name in model.rules.outputs)
+    own = [f"p_{name}" for name in outputs if name not in _UNLISTED_OUTPUTS]
+    reviews = _REVIEW_COLUMNS if any_reviewed(records, ids) else ()
+    header = list(dict.fromkeys([*_COLUMNS, *own, *reviews, *(f"p_{name}" for name in FINDINGS)]))
     pseudonyms = Pseudonyms()
 
     def rows() -> Iterator[list[Cell]]:
-        for number, photograph in enumerate(store.photographs(ids), 1):
-            row = _photograph_row(photograph)
+        for number, photograph in enumerate(records.photographs(ids), 1):
+            row = _photograph_row(photograph, anonymous)
             if anonymous:
                 row |= dict.fromkeys(("grader", "graded_at", "note"))
                 row["file"] = f"photograph-{number}"
-                row["patient"] = pseudonyms[photograph.person] if photograph.person else None
+                row["patient"] = pseudonyms[photograph.patient] if photograph.patient else None
             yield [row.get(column) for column in header]
 
     write_table(path, header, rows())
 
 
-def export_exams(store: Store, ids: Sequence[int], path: Path, anonymous: bool = False) -> None:
+def export_exams(records: Records, ids: list[int], path: Path, anonymous: bool = False) -> None:
     pseudonyms = Pseudonyms()
 
     def rows() -> Iterator[list[Cell]]:
-        for exam in store.exams(ids):
-            row = _exam_row(exam)
+        for exam in records.exams(ids):
+            row = _exam_row(exam, anonymous)
             if anonymous:
                 row |= dict.fromkeys(("exam_date", "name", "birth_date", "grader"))
-                row["patient"] = pseudonyms[exam.person]
+                row["patient"] = pseudonyms[exam.patient]
             yield [row.get(column) for column in _EXAM_COLUMNS]
 
     write_table(path, _EXAM_COLUMNS, rows())
 
 
-def export_reviewed_labels(store: Store) -> Path:
+def export_labels(store: Store, ids: list[int], path: Path) -> None:
     """A label file over the viewing copies, for the trainer. It holds only what graders said."""
-    assert store.folder is not None
-    ids = store.database.rows("SELECT min(id) FROM photographs WHERE reviewed GROUP BY content_id")
 
     def rows() -> Iterator[list[Cell]]:
-        for photograph in store.photographs([row[0] for row in ids]):
+        for photograph in store.photographs(ids):
             review, person = photograph.review, photograph.person
-            findings = review.findings
             yield [
                 store.copies.path(photograph.content_id),
                 "clinic",
-                content_id(person.patient.encode()) if person else None,
+                # Namesakes share it, so that nobody can be on both sides of a split.
+                content_id(person.id.encode()) if person else None,
                 photograph.labelled_eye,
                 review.grade,
                 int(not review.ungradable),
-                *(None if findings is None else int(name in findings) for name in FINDINGS),
+                *(_label(review, name) for name in FINDINGS),
             ]
 
-    path = store.folder / REVIEWED_LABELS
-    write_table(
-        path, ["image", "source", "patient", "eye", "dr_grade", GRADABLE, *FINDINGS], rows()
-    )
-    return path
+    header = ["image", "source", "patient", "eye", "dr_grade", GRADABLE, *FINDINGS]
+    write_table(path, header, rows())
 
 
-def _photograph_row(photograph: Photograph) -> dict[str, Cell]:
-    verdict, model, review = photograph.verdict, photograph.outcome.verdict, photograph.review
-    estimated = [f"{photograph.eye_text}."] if photograph.eye != photograph.labelled_eye else []
-    return {f"p_{name}": p for name, p in photograph.outcome.probabilities.items()} | {
+def _label(review: Review, finding: str) -> int | None:
+    """None where the grader has not said. "Maculopathy" does not say of which kind."""
+    if review.findings is None:
+        return None
+    if finding in review.findings:
+        return 1
+    left_open = review.maculopathy and finding in _MACULAR_FINDINGS
+    return 0 if finding in review.offered and not left_open else None
+
+
+def _photograph_row(photograph: Photograph, anonymous: bool) -> dict[str, Cell]:
+    verdict, model, review = photograph.verdict, photograph.analysis.verdict, photograph.review
+    estimated = [f"{eye_text(photograph)}."] if photograph.eye != photograph.labelled_eye else []
+    flags = flag_texts(photograph.flags, anonymous=anonymous)
+    return {f"p_{name}": p for name, p in photograph.analysis.probabilities.items()} | {
         "file": photograph.path,
-        "patient": photograph.person.patient if photograph.person else None,
+        "patient": photograph.person.id if photograph.person else None,
         "eye": photograph.eye,
         "result": verdict.result,
-        "reason": " ".join([verdict.reason, *photograph.flags, *estimated]),
+        "reason": " ".join([photograph_reason(photograph), *flags, *estimated]),
         "dr_grade": verdict.grade,
-        "model": photograph.outcome.judge.name,
+        "model": photograph.analysis.model.name,
         "model_result": model.result,
         "model_dr_grade": model.grade,
-        "model_reason": model.reason,
+        "model_reason": reason_text(model),
         "grader": review.grader,
         "graded_at": review.at,
         "note": review.note,
     }
 
 
-def _exam_row(exam: Exam) -> dict[str, Cell]:
+def _exam_row(exam: Exam, anonymous: bool) -> dict[str, Cell]:
     row: dict[str, Cell] = {
-        "patient": exam.person.patient,
+        "patient": exam.person.id,
         "exam_date": exam.day,
         "result": exam.result,
         "urgent": "yes" if exam.urgent else "no",
-        "reason": exam.reason,
+        "reason": exam_reason(exam),
         "name": exam.person.name,
         "birth_date": exam.person.birth_date,
         "confirmed": "yes" if exam.confirmed else "no",
         "grader": ", ".join(exam.graders),
         "model_result": exam.without_reviews().result,
-        "model": ", ".join(sorted({p.outcome.judge.name for p in exam.photographs})),
-        "flags": " ".join(exam.flags),
+        "model": ", ".join(sorted({p.analysis.model.name for p in exam.photographs})),
+        "flags": " ".join(flag_texts(exam.flags, anonymous=anonymous)),
     }
     for eye, side in zip(EYES, ("right", "left"), strict=True):
         row[f"{side}_result"] = exam.eye_result(eye)
@@ -148,5 +153,5 @@ def _exam_row(exam: Exam) -> dict[str, Cell]:
             row[f"{side}_dr_grade"] = photograph.verdict.grade if judged else None
             row[f"{side}_findings"] = ", ".join(exam.findings(eye))
             for output in ("referable", "dr"):
-                row[f"{side}_p_{output}"] = photograph.outcome.probabilities.get(output)
+                row[f"{side}_p_{output}"] = photograph.analysis.probabilities.get(output)
     return row

@@ -1,4 +1,8 @@
-"""Viewing copies, so that an exam can be read after the camera's folder is emptied."""
+"""Viewing copies, so that an exam can be graded after the camera's folder is emptied.
+
+A copy starts as the file's own bytes, which costs screening nothing and loses nothing. `tidy`
+later turns a bulky one into a JPEG.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,12 +10,14 @@ from pathlib import Path
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.identity import content_id
 from fundusdesk.imaging.picture import Picture, UnreadableError
-from fundusdesk.imaging.reading import encode_jpeg, read_bytes, shrink
+from fundusdesk.imaging.reading import decode, encode_jpeg, read_bytes, shrink
 from fundusdesk.saving import save_bytes
-from fundusdesk.storage.privacy import file_mode, make_folder
+from fundusdesk.storage.permissions import file_mode, make_folder
 
-_KEPT_WHOLE = 2_000_000  # bytes. Such a file is quicker to copy than to shrink, and loses nothing
-_LONGEST_SIDE = 1600
+_BULKY = 2_000_000  # bytes
+_LONGEST_SIDE = 4096
+_QUALITY = 95
+_JPEG = b"\xff\xd8"
 
 
 class ViewingCopies:
@@ -24,30 +30,74 @@ class ViewingCopies:
 
     def keep(self, known_as: str, content: bytes, picture: Picture) -> None:
         path = self.path(known_as)
-        if path is None or picture.not_fundus or path.exists():
-            return
-        if len(content) > _KEPT_WHOLE:
-            content = encode_jpeg(shrink(picture.pixels, _LONGEST_SIDE), quality=92)
-        make_folder(path.parent)
-        save_bytes(path, content, durable=False, mode=file_mode(path.parent))
+        if path and not picture.not_fundus and not path.exists():
+            _save(path, content, durable=False)
+
+    def is_bulky(self, known_as: str) -> bool:
+        if path := self.path(known_as):
+            with suppress(OSError), path.open("rb") as file:
+                return path.stat().st_size > _BULKY and file.read(len(_JPEG)) != _JPEG
+        return False
 
     def remove(self, known_as: str) -> None:
         if path := self.path(known_as):
             path.unlink(missing_ok=True)
 
     def read(self, photograph: Photograph, *, original_first: bool = True) -> bytes:
-        """Cameras reuse file names, so the file at its path is shown only if it is still it."""
-
-        def original() -> bytes:
-            content = read_bytes(photograph.path)
-            return content if content_id(content) == photograph.content_id else b""
-
-        def copy() -> bytes:
-            path = self.path(photograph.content_id)
-            return read_bytes(path) if path else b""
-
-        for source in (original, copy) if original_first else (copy, original):
-            with suppress(UnreadableError):
-                if content := source():
-                    return content
+        sources = (original_of, self._copy)
+        for source in sources if original_first else reversed(sources):
+            if content := source(photograph):
+                return content
         raise UnreadableError("The file has been moved or changed, and there is no viewing copy.")
+
+    def tidy(self, photograph: Photograph) -> bytes | None:
+        """Give the copy its lasting form, from the file's own bytes, and return those.
+
+        None if they are not to be had: the copy is a reduced one, and the original is away.
+        """
+        path, copy = self.path(photograph.content_id), self._copy(photograph)
+        if not (path and copy):
+            return b""
+        own = copy if content_id(copy) == photograph.content_id else original_of(photograph)
+        if not own:
+            return None
+        lasting = own
+        if len(own) > _BULKY and not own.startswith(_JPEG):
+            with suppress(UnreadableError):
+                lasting = min(own, _as_jpeg(own), key=len)
+        if lasting != copy and path.exists():  # its patient may have been erased meanwhile
+            _save(path, lasting, durable=True)
+        return own
+
+    def strip_tags(self, photograph: Photograph) -> None:
+        """Leave only the picture in the copy of a DICOM file."""
+        path, copy = self.path(photograph.content_id), self._copy(photograph)
+        if path and copy and not copy.startswith(_JPEG):
+            try:
+                _save(path, _as_jpeg(copy), durable=True)
+            except UnreadableError:
+                path.unlink()
+
+    def _copy(self, photograph: Photograph) -> bytes:
+        return _bytes_at(self.path(photograph.content_id))
+
+
+def original_of(photograph: Photograph) -> bytes:
+    """Cameras reuse file names, so the file at its path counts only if it is still it."""
+    content = _bytes_at(photograph.path)
+    return content if content_id(content) == photograph.content_id else b""
+
+
+def _bytes_at(path: Path | None) -> bytes:
+    with suppress(UnreadableError):
+        return read_bytes(path) if path else b""
+    return b""
+
+
+def _as_jpeg(content: bytes) -> bytes:
+    return encode_jpeg(shrink(decode(content).pixels, _LONGEST_SIDE), _QUALITY)
+
+
+def _save(path: Path, content: bytes, *, durable: bool) -> None:
+    make_folder(path.parent)
+    save_bytes(path, content, durable=durable, mode=file_mode(path.parent))

@@ -1,55 +1,18 @@
-"""The SQLite file: its schema, its connections, and its failures in plain words."""
+"""The SQLite file: its connections, its transactions, and its failures in plain words."""
 
+import json
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from fundusdesk.errors import UserError
 
-MIGRATIONS = (
-    """
-    CREATE TABLE judges (id INTEGER PRIMARY KEY, judge TEXT NOT NULL UNIQUE);
-    CREATE TABLE readings (
-        content_id TEXT PRIMARY KEY, judge_id INTEGER NOT NULL REFERENCES judges,
-        screened_at TEXT NOT NULL, outcome TEXT NOT NULL, fingerprint BLOB NOT NULL,
-        heat BLOB NOT NULL
-    );
-    CREATE TABLE reviews (content_id TEXT PRIMARY KEY REFERENCES readings, review TEXT NOT NULL);
-    CREATE TABLE imports (id INTEGER PRIMARY KEY AUTOINCREMENT, started_at TEXT NOT NULL);
-    CREATE TABLE exams (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, patient TEXT NOT NULL, name TEXT NOT NULL,
-        birth_date TEXT NOT NULL, day TEXT NOT NULL, study_uid TEXT NOT NULL,
-        scope TEXT NOT NULL, import_id INTEGER NOT NULL,
-        result TEXT NOT NULL DEFAULT 'ungradable', priority REAL NOT NULL DEFAULT 0,
-        reviewed INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX exams_by_patient ON exams (patient, day);
-    CREATE TABLE photographs (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, content_id TEXT NOT NULL REFERENCES readings,
-        path BLOB NOT NULL, file_name TEXT NOT NULL, stamp TEXT NOT NULL, day TEXT NOT NULL,
-        exam_id INTEGER REFERENCES exams, eye TEXT NOT NULL, by_hand INTEGER NOT NULL DEFAULT 0,
-        picture INTEGER, twin_of INTEGER,
-        import_id INTEGER NOT NULL, position INTEGER NOT NULL, seen_on TEXT NOT NULL,
-        result TEXT NOT NULL DEFAULT 'error', priority REAL NOT NULL DEFAULT 0,
-        reviewed INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX photographs_by_content ON photographs (content_id);
-    CREATE INDEX photographs_by_path ON photographs (path);
-    CREATE INDEX photographs_by_exam ON photographs (exam_id);
-    CREATE INDEX photographs_by_picture ON photographs (picture);
-    CREATE INDEX photographs_by_import ON photographs (import_id, position);
-    CREATE TABLE history (
-        id INTEGER PRIMARY KEY, at TEXT NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL,
-        photograph_id INTEGER, before TEXT NOT NULL, after TEXT NOT NULL, model TEXT NOT NULL
-    );
-    CREATE INDEX history_by_photograph ON history (photograph_id);
-    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
-    """,
-)
-"""One script for each schema version. A released one never changes: add another."""
+LISTED = "(SELECT value FROM json_each(?))"
+"""Follows `IN`, and takes a list of any length as one parameter."""
 
 _BUSY_SECONDS = 20
 _TROUBLES = {
@@ -79,11 +42,6 @@ class Database:
         self._held = threading.local()
         if path and _damage_mark(path).exists():
             raise DamagedStoreError(path)
-        try:
-            self.migrate()
-        except BaseException:
-            self.close()
-            raise
 
     def close(self) -> None:
         while self._idle:
@@ -122,21 +80,36 @@ class Database:
                 connection.rollback()
 
     def rows(self, query: str, *parameters: object) -> list[sqlite3.Row]:
+        """Run one statement. A list among the parameters goes in as JSON, for `LISTED`."""
+        given = [json.dumps(one) if isinstance(one, list) else one for one in parameters]
         with self.reading() as connection:
-            return connection.execute(query, parameters).fetchall()
+            return connection.execute(query, given).fetchall()
 
-    def migrate(self) -> None:
-        if self._version() == len(MIGRATIONS):
-            return
-        with self.writing() as connection:
-            for script in MIGRATIONS[self._version() :]:  # read again, now that the lock is ours
-                for statement in script.split(";"):
-                    connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def column(self, query: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *parameters)]
+
+    def value(self, query: str, *parameters: object) -> Any:
+        """The first column of the first row. None if there is no row."""
+        return next(iter(self.column(query, *parameters)), None)
+
+    def copy_to(self, other: "Database") -> None:
+        """Replace all that the other holds, in one transaction."""
+        with self.reading() as source, other.reading() as target:
+            source.backup(target)
+
+    def save_as(self, path: Path) -> None:
+        """Into an empty file, which is not yet in anyone's use and so needs no journal."""
+        with self.reading() as source, closing(sqlite3.connect(path)) as target:
+            target.execute("PRAGMA journal_mode = OFF")
+            source.backup(target)
+
+    def empty_journal(self) -> None:
+        """It holds pages as they were, and stays as large as the largest transaction."""
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def check(self) -> None:
         """Reads every page."""
-        if self.rows("PRAGMA quick_check(1)")[0][0] != "ok":
+        if self.value("PRAGMA quick_check(1)") != "ok":
             raise self._damaged()
 
     def _damaged(self) -> DamagedStoreError:
@@ -144,13 +117,6 @@ class Database:
             with suppress(OSError):
                 _damage_mark(self.path).touch()
         return DamagedStoreError(self.path)
-
-    def _version(self) -> int:
-        self.rows("SELECT count(*) FROM sqlite_schema")
-        version = int(self.rows("PRAGMA user_version")[0][0])
-        if version > len(MIGRATIONS):
-            raise UserError(f"{self.path} was written by a newer FundusDesk. Upgrade to open it.")
-        return version
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -6,12 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fundusdesk.analysis.verdict import Result
-from fundusdesk.storage.store import Store
+from fundusdesk.clinic.exams import worst
+from fundusdesk.storage.database import LISTED
+from fundusdesk.storage.records import Records
 
 Kind = Literal["photographs", "exams"]
 Order = Literal["risk", "name", "opened", "newest"]
 
 _UNREVIEWED = "NOT p.reviewed AND p.twin_of IS NULL AND p.result NOT IN ('error', 'not_fundus')"
+_SEARCH = """(instr(lower(p.file_name), lower(?)) OR p.exam_id IN (
+    SELECT f.id FROM patients t JOIN exams f USING (record)
+    WHERE instr(lower(t.id || ' ' || t.name), lower(?))
+))"""
 _ORDERS: dict[Kind, dict[Order, str]] = {
     "photographs": {
         "risk": "p.priority, p.id",
@@ -21,7 +27,7 @@ _ORDERS: dict[Kind, dict[Order, str]] = {
     },
     "exams": {
         "risk": "e.priority, e.id",
-        "name": "e.patient COLLATE NOCASE, e.day",
+        "name": "e.patient_id COLLATE NOCASE, e.day",
         "opened": "e.id",
         "newest": "e.id DESC",
     },
@@ -33,13 +39,31 @@ class Query:
     kind: Kind = "photographs"
     imports: tuple[int, ...] | None = None
     seen_on: str = ""
+    day: str = ""
+    """Of the exam, whenever it was opened."""
+    tray: bool = False
+    """Only photographs that have no patient, or whose patient is in doubt."""
     results: tuple[Result, ...] = ()
     unreviewed: bool = False
     search: str = ""
     order: Order = "opened"
 
 
-def list_ids(store: Store, query: Query) -> list[int]:
+@dataclass(frozen=True)
+class Tray:
+    """The photographs that wait for someone to say whose they are."""
+
+    unfiled: int = 0
+    in_doubt: int = 0
+    worst: Result | None = None
+    urgent: bool = False
+
+    @property
+    def total(self) -> int:
+        return self.unfiled + self.in_doubt
+
+
+def list_ids(records: Records, query: Query) -> list[int]:
     table, conditions, parameters = _selection(query)
     if query.results:
         conditions += f" AND {table[-1]}.result IN ({', '.join('?' * len(query.results))})"
@@ -47,57 +71,68 @@ def list_ids(store: Store, query: Query) -> list[int]:
     order = _ORDERS[query.kind][query.order]
     # As one JSON array: SQLite then does the whole job without holding Python's lock.
     ids = f"SELECT {table[-1]}.id FROM {table} WHERE {conditions} ORDER BY {order}"
-    return list(
-        json.loads(
-            store.database.rows(f"SELECT json_group_array(id) FROM ({ids})", *parameters)[0][0]
-        )
-    )
+    listed = records.database.value(f"SELECT json_group_array(id) FROM ({ids})", *parameters)
+    return list(json.loads(listed))
 
 
-def count_results(store: Store, query: Query) -> Counter[Result]:
+def count_results(records: Records, query: Query) -> Counter[Result]:
     """Whatever results the query is narrowed to."""
     table, conditions, parameters = _selection(query)
     counts = f"SELECT result, count(*) FROM {table} WHERE {conditions} GROUP BY result"
-    return Counter({Result(result): n for result, n in store.database.rows(counts, *parameters)})
+    return Counter({Result(result): n for result, n in records.database.rows(counts, *parameters)})
 
 
-def count_unassigned(store: Store, query: Query) -> int:
-    """Photographs of the retina that are in no exam."""
-    table, conditions, parameters = _selection(replace(query, kind="photographs"))
-    unassigned = "p.exam_id IS NULL AND p.result != 'not_fundus'"
-    count = f"SELECT count(*) FROM {table} WHERE {conditions} AND {unassigned}"
-    return int(store.database.rows(count, *parameters)[0][0])
+def count_tray(records: Records, query: Query = Query()) -> Tray:
+    table, conditions, parameters = _selection(replace(query, kind="photographs", tray=True))
+    rows = records.database.rows(
+        "SELECT result, sum(exam_id IS NULL), count(exam_id), min(priority) < 0"
+        f" FROM {table} WHERE {conditions} GROUP BY result",
+        *parameters,
+    )
+    if not rows:
+        return Tray()
+    results, unfiled, in_doubt, urgent = zip(*rows, strict=True)
+    return Tray(sum(unfiled), sum(in_doubt), worst(map(Result, results)), any(urgent))
+
+
+def has_photographs(records: Records) -> bool:
+    return bool(records.database.value("SELECT 1 FROM photographs LIMIT 1"))
+
+
+def graded_ids(records: Records, day: str = "") -> list[int]:
+    """A photograph for each content that a grader has decided. A blank day means any."""
+    query = "SELECT min(id) FROM photographs WHERE reviewed AND ? IN ('', day) GROUP BY content_id"
+    return records.database.column(query, day)
+
+
+def first_unreviewed(records: Records, ids: list[int]) -> int | None:
+    """The first of these photographs that still needs a grader."""
+    first: int | None = records.database.value(
+        "SELECT p.id FROM json_each(?) AS listed CROSS JOIN photographs p ON p.id = listed.value"
+        f" WHERE {_UNREVIEWED} LIMIT 1",
+        ids,
+    )
+    return first
 
 
 def _selection(query: Query) -> tuple[str, str, list[object]]:
-    of_photographs = ["1"]
-    parameters: list[object] = []
+    """The table, the conditions and their parameters. An exam goes with its photographs."""
+    wanted: dict[str, list[object]] = {}
     if query.imports is not None:
-        of_photographs.append("p.import_id IN (SELECT value FROM json_each(?))")
-        parameters.append(json.dumps(query.imports))
+        sighted = f"SELECT photograph_id FROM sightings WHERE import_id IN {LISTED}"
+        wanted[f"p.id IN ({sighted})"] = [list(query.imports)]
     if query.seen_on:
-        of_photographs.append("p.seen_on = ?")
-        parameters.append(query.seen_on)
+        wanted["p.seen_on = ?"] = [query.seen_on]
+    if query.day:
+        wanted["p.day = ?"] = [query.day]
+    if query.tray:
+        wanted["p.in_tray = 1"] = []
     if query.search:
-        of_photographs.append(
-            "(instr(lower(p.file_name), lower(?)) OR p.exam_id IN"
-            " (SELECT id FROM exams WHERE instr(lower(patient || ' ' || name), lower(?))))"
-        )
-        parameters += [query.search] * 2
-    conditions = " AND ".join(of_photographs)
-    if query.kind == "exams":
+        wanted[_SEARCH] = [query.search] * 2
+    conditions = " AND ".join(wanted) or "1"
+    parameters = [parameter for own in wanted.values() for parameter in own]
+    if query.kind == "photographs":
+        return "photographs p", conditions + f" AND {_UNREVIEWED}" * query.unreviewed, parameters
+    if wanted:
         conditions = f"e.id IN (SELECT exam_id FROM photographs p WHERE {conditions})"
-        return "exams e", conditions + " AND NOT e.reviewed" * query.unreviewed, parameters
-    if query.unreviewed:
-        conditions += f" AND {_UNREVIEWED}"
-    return "photographs p", conditions, parameters
-
-
-def first_unreviewed(store: Store, ids: list[int]) -> int | None:
-    """The first of these photographs that still needs a grader."""
-    rows = store.database.rows(
-        "SELECT p.id FROM json_each(?) AS listed CROSS JOIN photographs p ON p.id = listed.value"
-        f" WHERE {_UNREVIEWED} LIMIT 1",
-        json.dumps(ids),
-    )
-    return int(rows[0][0]) if rows else None
+    return "exams e", conditions + " AND NOT e.reviewed" * query.unreviewed, parameters

@@ -1,29 +1,32 @@
 """Settings: each user's own in a file, and the clinic's in the store that its staff share."""
 
 import getpass
+import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.history import Action, State
 from fundusdesk.errors import UserError
 from fundusdesk.folders import data_folder
-from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.catalogue import DEFAULT_MODEL
-from fundusdesk.models.model_file import ModelFile
 from fundusdesk.saving import save_bytes
-from fundusdesk.storage.privacy import make_store_folder
+from fundusdesk.storage.history import log
+from fundusdesk.storage.permissions import make_store_folder
+from fundusdesk.storage.records import Records
 from fundusdesk.storage.store import STORE_FILE, Store
+from fundusdesk.workers import Device
 
 MAX_ADVICE = 600
 DEFAULT_ADVICE: dict[str, str] = {
-    "urgent": "Signs of sight-threatening diabetic eye disease were found. Please see an eye "
+    "urgent": "Signs of a condition that can threaten your sight were found. Please see an eye "
     "specialist urgently.",
-    Result.REFER: "Signs of diabetic eye disease were found. Please see an eye specialist.",
+    Result.REFER: "Signs of eye disease were found. Please see an eye specialist.",
     Result.UNGRADABLE: "The photographs did not show both eyes well enough. Please have them "
     "taken again, or see an eye specialist.",
-    Result.CHECK: "Signs of another eye condition were found. Please have your eyes examined.",
+    Result.CHECK: "Possible signs of an eye condition were found. Please have your eyes examined.",
     Result.ROUTINE: "Nothing that needs a referral was found. Please come again at your next "
     "screening, or sooner if your sight changes.",
 }
@@ -33,6 +36,7 @@ class UserSettings(BaseModel):
     format_version: int = 1
     theme: Literal["system", "light", "dark"] = "system"
     model: str = DEFAULT_MODEL
+    device: Device = "auto"
     naming: dict[Path, str] = {}
     """By folder. One folder's rule could give another's photographs to the wrong patients."""
     grader: str = ""
@@ -45,27 +49,24 @@ class UserSettings(BaseModel):
     def load(cls) -> "UserSettings":
         path = data_folder() / "settings.json"
         try:
-            return cls.model_validate_json(path.read_bytes())
+            return cls.model_validate(json.loads(path.read_bytes()))
         except FileNotFoundError:
             return cls()
-        except (OSError, ValidationError) as error:
+        except (OSError, ValueError) as error:
             # Defaults could point at another store than the clinic's, so they are not assumed.
             raise UserError(
                 f"The settings in {path} are damaged. Correct or delete the file."
             ) from error
 
     def save(self) -> None:
-        save_bytes(
-            data_folder() / "settings.json", self.model_dump_json(indent=2).encode(), mode=0o600
-        )
+        """By way of `json`, which can spell a folder whose name is not Unicode."""
+        naming = {str(folder): rule for folder, rule in self.naming.items()}
+        text = json.dumps(dict(self) | {"naming": naming}, indent=2, default=str)
+        save_bytes(data_folder() / "settings.json", text.encode(), mode=0o600)
 
     @property
     def who(self) -> str:
         return self.grader or getpass.getuser()
-
-    def rule_for(self, paths: list[Path]) -> NamingRule:
-        rules = {self.naming.get(path, "usual") for path in paths}
-        return NamingRule.parse(rules.pop()) if len(rules) == 1 else NamingRule()
 
     @property
     def store_path(self) -> Path:
@@ -83,25 +84,20 @@ class Clinic(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     advice: dict[str, str] = {}
     """Where the clinic's words differ from DEFAULT_ADVICE."""
     referral_thresholds: dict[str, float] = {}
-    """By the first of a model's `referral_digests`."""
+    """By the first of a model's `referral_digests`. `services.thresholds` applies them."""
 
     @classmethod
-    def load(cls, store: Store) -> "Clinic":
-        rows = store.database.rows("SELECT value FROM settings WHERE name = 'clinic'")
-        return cls.model_validate_json(rows[0][0]) if rows else cls()
+    def load(cls, records: Records) -> "Clinic":
+        return cls.model_validate_json(read_setting(records, "clinic") or "{}")
 
-    def save(self, store: Store, who: str) -> None:
-        with store.database.writing() as connection:
+    def save(self, records: Records, who: str) -> None:
+        with records.transaction():
             before, after = (
-                c.model_dump_json(exclude={"logo"}) for c in (Clinic.load(store), self)
+                State(text=clinic.model_dump_json(exclude={"logo"}))
+                for clinic in (Clinic.load(records), self)
             )
-            connection.execute(
-                "INSERT OR REPLACE INTO settings VALUES ('clinic', ?)", [self.model_dump_json()]
-            )
-            store.log(who, "changed the clinic's settings", None, before, after)
-
-    def referral_threshold(self, model: ModelFile) -> float | None:
-        return self.referral_thresholds.get(model.referral_digests[0])
+            write_setting(records, "clinic", self.model_dump_json())
+            log(records, who, Action.SETTINGS_CHANGED, None, before, after)
 
     def advice_for(self, outcome: str) -> str:
         return self.advice.get(outcome) or DEFAULT_ADVICE[outcome]
@@ -114,3 +110,13 @@ def clinic_on_this_pc() -> Clinic:
         return Clinic()
     with Store(folder) as store:
         return Clinic.load(store)
+
+
+def read_setting(records: Records, name: str) -> str | None:
+    value: str | None = records.database.value("SELECT value FROM settings WHERE name = ?", name)
+    return value
+
+
+def write_setting(records: Records, name: str, value: str) -> None:
+    with records.transaction():
+        records.database.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value)

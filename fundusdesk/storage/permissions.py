@@ -15,14 +15,15 @@ def make_folder(path: Path) -> None:
         return
     try:
         mode = stat.S_IMODE(path.parent.stat().st_mode)
-        path.mkdir(0o700, exist_ok=True)
+        # Never a fixed 0o700: Windows takes that as an order not to inherit the access list.
+        path.mkdir(mode, exist_ok=True)
         path.chmod(mode)  # the umask would shut out the rest of a shared folder's group
     except OSError as error:
         raise UserError(f"Could not write to {path.parent}: {explain(error)}.") from error
 
 
 def make_store_folder(path: Path, *, shared: bool) -> None:
-    """On Windows the folder inherits its parent's access list instead."""
+    """On Windows a shared one inherits its parent's access list instead."""
     if path.is_dir():
         return
     try:

@@ -1,0 +1,74 @@
+"""Save what is known of a file's bytes: its analysis, stage by stage, and its review."""
+
+from fundusdesk.analysis.results import Analysis, ModelUsed, StageResult
+from fundusdesk.clinic.reviews import Review
+from fundusdesk.imaging.tags import Tags
+from fundusdesk.storage import codec
+from fundusdesk.storage.database import LISTED
+from fundusdesk.storage.records import Records, now
+
+
+def save_analysis(records: Records, content_id: str, analysis: Analysis) -> None:
+    """A past verdict is never rewritten, unless it was a failure."""
+    database, model = records.database, codec.MODEL.text(analysis.model)
+    database.rows("INSERT OR IGNORE INTO models VALUES (NULL, ?)", model)
+    saved = database.rows(
+        "INSERT INTO analyses SELECT ?1, id, ?3, ?4, ?5, ?6 FROM models WHERE model = ?2"
+        " ON CONFLICT DO UPDATE SET model_id = excluded.model_id, screened_at = ?3,"
+        " verdict = ?4, tags = ?5, fingerprint = ?6"
+        " WHERE json_extract(verdict, '$.result') = 'error' RETURNING 1",
+        *(content_id, model, now(), codec.VERDICT.text(analysis.verdict)),
+        *(codec.TAGS.text(analysis.tags), analysis.fingerprint),
+    )
+    if saved:
+        for name, result in analysis.stages.items():
+            add_stage(records, content_id, name, result)
+
+
+def add_stage(records: Records, content_id: str, name: str, result: StageResult) -> None:
+    """To a photograph of any age. Its verdict and the stages that it has stay as they are."""
+    records.database.rows(
+        "INSERT OR IGNORE INTO stages VALUES (?, ?, ?, ?)",
+        *(content_id, name, result.digest, result.to_bytes()),
+    )
+
+
+def save_tags(records: Records, content_id: str, tags: Tags) -> None:
+    query = "UPDATE analyses SET tags = ? WHERE content_id = ?"
+    records.database.rows(query, codec.TAGS.text(tags), content_id)
+
+
+def save_review(records: Records, content_id: str, review: Review) -> None:
+    query = "INSERT OR REPLACE INTO reviews VALUES (?, ?)"
+    records.database.rows(query, content_id, codec.REVIEW.text(review))
+
+
+def any_reviewed(records: Records, photograph_ids: list[int]) -> bool:
+    """A note is enough."""
+    query = f"SELECT 1 FROM photographs JOIN reviews USING (content_id) WHERE id IN {LISTED}"
+    return bool(records.database.value(f"{query} LIMIT 1", photograph_ids))
+
+
+def models_used(records: Records, photograph_ids: list[int]) -> list[ModelUsed]:
+    texts = records.database.column(
+        "SELECT model FROM models WHERE id IN (SELECT model_id"
+        f" FROM photographs JOIN analyses USING (content_id) WHERE id IN {LISTED})",
+        photograph_ids,
+    )
+    return list(map(codec.read_model, texts))
+
+
+def untidy_copies(records: Records) -> list[int]:
+    """Photographs whose viewing copy is bulky, or may be a reduced one from version 1."""
+    query = "SELECT id FROM untidy_copies JOIN photographs USING (content_id) ORDER BY id DESC"
+    return records.database.column(query)
+
+
+def mark_untidy(records: Records, content_id: str) -> None:
+    with records.transaction(durable=False):
+        records.database.rows("INSERT OR IGNORE INTO untidy_copies VALUES (?)", content_id)
+
+
+def mark_tidy(records: Records, content_id: str) -> None:
+    with records.transaction(durable=False):
+        records.database.rows("DELETE FROM untidy_copies WHERE content_id = ?", content_id)

@@ -1,0 +1,117 @@
+"""Find, add and correct patients, and find their exams."""
+
+import os
+from dataclasses import astuple
+from pathlib import Path
+from typing import NamedTuple
+
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.patients import Patient, Person, contradict
+from fundusdesk.storage.records import PATIENT_COLUMNS, Records, patient_from
+
+_MOST_FOUND = 30
+
+
+class Neighbour(NamedTuple):
+    """A filed photograph's patient, and where and when it was last seen."""
+
+    patient: Patient
+    day: str
+    import_id: int
+    path: Path
+    stamp: str
+
+
+def add_patient(records: Records, person: Person) -> Patient:
+    query = "INSERT INTO patients VALUES (NULL, ?, ?, ?, ?, ?) RETURNING record"
+    return Patient(records.database.value(query, *astuple(person)), person)
+
+
+def reinstate_patient(records: Records, patient: Patient) -> None:
+    """Under their old record, if it has been dropped. No number is ever given out twice."""
+    query = "INSERT OR IGNORE INTO patients VALUES (?, ?, ?, ?, ?, ?)"
+    records.database.rows(query, patient.record, *astuple(patient.person))
+
+
+def correct_patient(records: Records, patient: Patient, person: Person) -> Patient:
+    records.database.rows(
+        "UPDATE patients SET id = ?, name = ?, birth_date = ?, sex = ?, issuer = ?"
+        " WHERE record = ?",
+        *(*astuple(person), patient.record),
+    )
+    return Patient(patient.record, person)
+
+
+def patient_on_record(records: Records, record: int) -> Patient | None:
+    return next(iter(_patients(records, "record = ?", record)), None)
+
+
+def patients_with_id(records: Records, patient_id: str) -> list[Patient]:
+    """Latest first."""
+    return _patients(records, "id = ? ORDER BY record DESC", patient_id)
+
+
+def search_patients(records: Records, text: str) -> list[Patient]:
+    """The first few in whose id or name every word occurs. An exact id leads, then the latest."""
+    return _patients(
+        records,
+        "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE"
+        " NOT instr(lower(t.id || ' ' || t.name), lower(value)))"
+        " ORDER BY t.id != ?, record DESC LIMIT ?",
+        *(text.replace(",", " ").split(), text.strip(), _MOST_FOUND),
+    )
+
+
+def neighbours(records: Records, scope: str) -> list[Neighbour]:
+    """The photographs whose leading claim has this scope, latest first."""
+    rows = records.database.rows(
+        f"SELECT {PATIENT_COLUMNS}, e.day, p.import_id, p.path, p.stamp FROM photographs p"
+        " JOIN exams e ON e.id = p.exam_id JOIN patients t USING (record)"
+        " WHERE p.scope = ? ORDER BY p.id DESC",
+        scope,
+    )
+    return [
+        Neighbour(
+            patient_from(row), row["day"], row["import_id"], Path(os.fsdecode(row["path"])), row[-1]
+        )
+        for row in rows
+    ]
+
+
+def exam_on(records: Records, patient: Patient, day: str) -> int:
+    """The id of the patient's exam of that day, which is begun if there is none."""
+    database = records.database
+    found = database.value("SELECT id FROM exams WHERE record = ? AND day = ?", patient.record, day)
+    begin = "INSERT INTO exams (record, patient_id, day) VALUES (?, ?, ?) RETURNING id"
+    return int(found or database.value(begin, patient.record, patient.person.id, day))
+
+
+def exams_of(records: Records, patient: Patient) -> list[Exam]:
+    """Latest first."""
+    return _exams(records, "record = ? ORDER BY day DESC", patient.record)
+
+
+def exams_named(records: Records, patient_id: str, day: str) -> list[Exam]:
+    """Those that a photograph could join. The person who edits decides whether it does."""
+    return _exams(records, "patient_id = ? AND day = ?", patient_id, day)
+
+
+def other_visits(records: Records, exam: Exam) -> list[Exam]:
+    """The patient's own, then those of namesakes who may be the same person; latest first."""
+    person, record = exam.person, exam.patient.record
+    namesakes = patients_with_id(records, person.id)
+    return _exams(
+        records,
+        "record IN (SELECT value FROM json_each(?)) AND id != ? ORDER BY record != ?, day DESC",
+        *([p.record for p in namesakes if not contradict(p.person, person)], exam.id, record),
+    )
+
+
+def _patients(records: Records, condition: str, *parameters: object) -> list[Patient]:
+    query = f"SELECT {PATIENT_COLUMNS} FROM patients t WHERE {condition}"
+    return list(map(patient_from, records.database.rows(query, *parameters)))
+
+
+def _exams(records: Records, condition: str, *parameters: object) -> list[Exam]:
+    ids = records.database.column(f"SELECT id FROM exams WHERE {condition}", *parameters)
+    return list(records.exams(ids))

@@ -1,0 +1,151 @@
+"""Write the photographs' rows, and look them up by path and by content.
+
+Whatever changes a photograph or an exam ends, in the same transaction, with `refresh`.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path
+
+from fundusdesk.clinic.evidence import Evidence
+from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.storage import codec
+from fundusdesk.storage.database import LISTED
+from fundusdesk.storage.records import Records, now
+from fundusdesk.tables import printable
+
+_MOST_COPIES = 50
+
+
+def start_import(records: Records) -> int:
+    with records.transaction():
+        query = "INSERT INTO imports VALUES (NULL, ?) RETURNING id"
+        return int(records.database.value(query, now()))
+
+
+def insert(records: Records, content_id: str, twin_of: int | None, like: int | None) -> int:
+    """A photograph that is nowhere and nobody's yet. `like` shows the same picture: 0 if no other
+    does, and None if it is no picture of an eye."""
+    database = records.database
+    query = "INSERT INTO photographs (content_id, evidence, twin_of) VALUES (?, '{}', ?)"
+    photograph_id = int(database.value(f"{query} RETURNING id", content_id, twin_of))
+    if like is not None:
+        database.rows(
+            "UPDATE photographs SET picture ="
+            " coalesce((SELECT picture FROM photographs WHERE id = ?1), ?2) WHERE id = ?2",
+            *(like, photograph_id),
+        )
+    return photograph_id
+
+
+def note_sighting(
+    records: Records, photograph_id: int, path: Path, stamp: str, import_id: int, position: int
+) -> None:
+    records.database.rows(
+        "UPDATE photographs SET path = ?, file_name = ?, stamp = ?, seen_on = ?, import_id = ?,"
+        " position = ? WHERE id = ?",
+        *(os.fsencode(path), printable(path.name), stamp, date.today().isoformat()),
+        *(import_id, position, photograph_id),
+    )
+    records.database.rows("INSERT OR IGNORE INTO sightings VALUES (?, ?)", photograph_id, import_id)
+
+
+def note_displaced(records: Records, photograph: Photograph) -> None:
+    """Another file has taken its path."""
+    records.database.rows("UPDATE photographs SET stamp = '' WHERE id = ?", photograph.id)
+
+
+def save_filing(
+    records: Records, photograph_id: int, evidence: Evidence, exam_id: int | None
+) -> None:
+    """While a rename is unsettled, the exam that it took the photograph from is remembered."""
+    records.database.rows(
+        "UPDATE photographs SET evidence = ?, exam_id = ?,"
+        " left_exam = iif(?, coalesce(left_exam, exam_id), NULL) WHERE id = ?",
+        *(codec.EVIDENCE.text(evidence), exam_id, bool(evidence.former_id), photograph_id),
+    )
+
+
+def delete(records: Records, ids: list[int]) -> list[str]:
+    """With their history. Returns the contents that no photograph has any more."""
+    database = records.database
+    gone = database.rows(
+        f"DELETE FROM photographs WHERE id IN {LISTED} RETURNING content_id, exam_id, picture", ids
+    )
+    contents, exams, pictures = ([row[column] for row in gone] for column in range(3))
+    database.rows(  # the eldest of those that are left becomes the original
+        "UPDATE photographs AS p SET twin_of = nullif(eldest, p.id) FROM ("
+        f" SELECT twin_of AS lost, min(id) AS eldest FROM photographs WHERE picture IN {LISTED}"
+        f" AND twin_of IN {LISTED} GROUP BY twin_of) WHERE p.picture IN {LISTED}"
+        " AND p.twin_of = lost",
+        *(pictures, ids, pictures),
+    )
+    refresh(records, [], exams)
+    return database.column(
+        f"DELETE FROM analyses AS a WHERE content_id IN {LISTED} AND NOT EXISTS"
+        " (SELECT 1 FROM photographs WHERE content_id = a.content_id) RETURNING content_id",
+        contents,
+    )
+
+
+def refresh(
+    records: Records, ids: Sequence[int], former_exams: Iterable[int | None] = ()
+) -> list[Photograph]:
+    """Bring the derived columns up to date, and drop the exams and patients that are left empty.
+
+    Returns the photographs as they now are.
+    """
+    database = records.database
+    exam_ids = database.column(f"SELECT exam_id FROM photographs WHERE id IN {LISTED}", list(ids))
+    read: dict[int, Photograph | None] = dict.fromkeys(ids)
+    for exam in records.exams(list(filter(None, {*exam_ids, *former_exams}))):
+        read |= {p.id: p for p in exam.photographs if p.id in read}
+        if exam.photographs:
+            database.rows(
+                "UPDATE exams SET result = ?, priority = ?, reviewed = ? WHERE id = ?",
+                *(exam.result, exam.priority, exam.confirmed, exam.id),
+            )
+        else:
+            database.rows("DELETE FROM exams WHERE id = ?", exam.id)
+            database.rows(
+                "DELETE FROM patients WHERE record = ?1"
+                " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)",
+                exam.patient.record,
+            )
+    read |= {p.id: p for p in records.photographs([i for i, p in read.items() if p is None])}
+    photographs = list(filter(None, read.values()))
+    for p in photographs:
+        database.rows(
+            "UPDATE photographs SET scope = ?, day = ?, result = ?, priority = ?, reviewed = ?,"
+            " in_tray = ? WHERE id = ?",
+            *(p.claim.scope if p.claim else "", p.day, p.verdict.result, p.priority),
+            *(p.review.decided, p.in_tray, p.id),
+        )
+    return photographs
+
+
+def at_path(records: Records, path: Path, content_id: str) -> list[Photograph]:
+    """Those that were last known to be there, and the one with this content that ever was."""
+    ids = records.database.column(
+        "SELECT id FROM photographs INDEXED BY photographs_by_path"
+        " WHERE path = ? AND (stamp != '' OR content_id = ? OR result = 'error')",
+        *(os.fsencode(path), content_id),
+    )
+    return list(records.photographs(ids))
+
+
+def with_content(records: Records, content_id: str, most: int = _MOST_COPIES) -> list[int]:
+    """Eldest first. A negative `most` means all."""
+    query = "SELECT id FROM photographs WHERE content_id = ? ORDER BY id LIMIT ?"
+    return records.database.column(query, content_id, most)
+
+
+def latest_fingerprints(records: Records, count: int) -> list[tuple[int, bytes, bool]]:
+    """Eldest first: each photograph's id, its fingerprint, and whether it is DICOM."""
+    rows = records.database.rows(
+        "SELECT id, fingerprint, json_extract(tags, '$.dicom') FROM photographs"
+        " JOIN analyses USING (content_id) ORDER BY id DESC LIMIT ?",
+        count,
+    )
+    return [(row[0], row[1], bool(row[2])) for row in reversed(rows)]
