@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from fundusdesk.clinic.patients import is_stand_in
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import IMAGE_SUFFIXES
 from fundusdesk.imaging.tags import Tags
@@ -27,7 +28,6 @@ from fundusdesk.intake.naming_words import (
     eye_of_word,
     is_counter,
     is_plain_folder,
-    is_stand_in,
 )
 
 MOST_PLACEHOLDERS = 6  # each multiplies the ways to cut a name

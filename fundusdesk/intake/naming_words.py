@@ -1,4 +1,4 @@
-"""The words of file names that are no patient's id: eyes, counters, labels and stand-ins."""
+"""The words of file names that are no patient's id: eyes, counters, labels and cards' folders."""
 
 import re
 from collections.abc import Iterable
@@ -39,11 +39,6 @@ COUNTER = """(?:im|img[pe]?|cimg|mvimg|image[mn]?|immagine|dsc[fn]?|dcim|pict?|p
     |mg_\\d{4}|i\\d{6,}|p10\\d{5}"""
 """A running number of a camera, a program or a place."""
 
-_STAND_IN = re.compile(
-    r"""(?:anon(?:ym(?:ous|i[sz]ed)?)?|unknown|unnamed|none|null|nil|n[/.]?a\.?|no[-_ ]?(?:id|name)
-    |(?:new[-_ ]?)?patient(?:[-_ ]?id)?|default|x+|0+|[-?*._]*)""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _COUNTED = re.compile(rf"_?(?:{COUNTER})[\d_-]*", re.IGNORECASE | re.VERBOSE)
 _EYE_FOLDER = re.compile(
     rf"(?:(?:{EYE_NOUN})[-_ ]?)?({EYE})(?:[-_ ]?(?:{EYE_NOUN}))?", re.IGNORECASE
@@ -58,11 +53,6 @@ _PLAIN_FOLDER = re.compile(
     |20[1-3]\d""",
     re.IGNORECASE | re.VERBOSE,
 )
-
-
-def is_stand_in(text: str) -> bool:
-    """Blank, or what a camera writes where nobody typed an id."""
-    return bool(_STAND_IN.fullmatch(text.strip()))
 
 
 def is_counter(text: str) -> bool:

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
 from fundusdesk import NOTICE
 from fundusdesk.folders import ICON, SAMPLE
-from fundusdesk.ui.background import screening_work
+from fundusdesk.services import screening, thresholds, upkeep
+from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.dialogs.export import ExportDialog
 from fundusdesk.ui.dialogs.grouping import GroupingDialog
@@ -19,13 +20,14 @@ from fundusdesk.ui.dialogs.settings import SettingsDialog
 from fundusdesk.ui.dialogs.summary import SummaryDialog
 from fundusdesk.ui.model_choice import ModelChoice
 from fundusdesk.ui.patients.page import PatientsPage
+from fundusdesk.ui.patients.tray_button import TrayButton
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.page import ScreeningPage
 from fundusdesk.ui.screening.watch_bar import WatchBar
 from fundusdesk.ui.theme import theme
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, column, frame, row, shortcut
-from fundusdesk.ui.widgets.status import Banner
+from fundusdesk.ui.widgets.status import Banner, Notices
 
 if TYPE_CHECKING:
     from fundusdesk.ui.training.page import TrainerPage
@@ -41,8 +43,9 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.desk = desk
         self._theme = ""
+        self._tidying: Job | None = None
         self.batches = Batches(desk)
-        self.banner, self.watch_bar = Banner(), WatchBar(desk)
+        self.banner, self.notices, self.watch_bar = Banner(), Notices(), WatchBar(desk)
         self.screening = ScreeningPage(desk, self.batches, self.choose_folder)
         self.patients = PatientsPage(desk, self.choose_grouping)
         self.trainer: TrainerPage | None = None
@@ -50,32 +53,40 @@ class MainWindow(QMainWindow):
         self.pages.addWidget(self.screening)
         self.pages.addWidget(self.patients)
         foot = frame(row(8, Label(NOTICE, "small"), None, margin=4), "foot")
-        body = column(self._bar(), self.watch_bar, self.banner, self.pages, foot, gap=0)
+        body = column(
+            self._bar(), self.watch_bar, self.notices, self.banner, self.pages, foot, gap=0
+        )
         body.setStretchFactor(self.pages, 1)
         self.setCentralWidget(frame(body))
 
         desk.message.connect(self.banner.say)
+        desk.jobs.noticed.connect(self.notices.add)
         desk.settings_changed.connect(self._follow_settings)
         desk.screener_changed.connect(self._use_screener)
         desk.restoring.connect(self.batches.cancel)
         desk.restoring.connect(self.watch_bar.stop)
         self.batches.started.connect(self._show_imports)
-        self.batches.ended.connect(partial(self._back_up, False))
-        self.batches.grouping_wanted.connect(self.choose_grouping)
+        self.batches.ended.connect(partial(self._keep_up, False))
+        self.batches.tray_wanted.connect(self.open_tray)
         self.watch_bar.started.connect(self._show_imports)
         self.watch_bar.photograph_wanted.connect(self._show_photograph)
-        self.patients.view.photograph_wanted.connect(self._show_photograph)
+        self.watch_bar.latest_changed.connect(self.screening.follow)
+        self.patients.photograph_wanted.connect(self._show_photograph)
+        self.patients.tray_counted.connect(self.tray_button.show_tray)
+        shortcut(self, "Ctrl+T", self.open_tray)
+        shortcut(self, "Ctrl+Z", self.screening.review.take_back)
         self._backups = QTimer(self, interval=_BACKUP_MS)
-        self._backups.timeout.connect(partial(self._back_up, True))
+        self._backups.timeout.connect(partial(self._keep_up, True))
         self._follow_settings()
         self.show_page(SCREENING)
 
     def start(self, paths: list[Path]) -> None:
         """Begin the slow things, once the window is up."""
-        self.desk.jobs.in_engine(screening_work.warm_up, self.desk.context).on(done=self._hint)
+        self._warm_up()
         self.batches.open(paths)
-        self._back_up(False)
+        self._keep_up(False)
         self._backups.start()
+        self.desk.on_records(thresholds.lapsed_notice).on(done=self._tell_of_lapse)
 
     def open_paths(self, paths: list[Path]) -> None:
         if paths:
@@ -97,10 +108,12 @@ class MainWindow(QMainWindow):
     def choose_folder(self) -> None:
         self.open_paths(list(filter(None, [asking.choose_folder(self, "Screen a folder")])))
 
-    def choose_grouping(self) -> None:
-        paths = self.batches.last_paths or list(
-            filter(None, [asking.choose_folder(self, "Group a folder")])
-        )
+    def open_tray(self) -> None:
+        self.patients.open_tray()
+        self.show_page(PATIENTS)
+
+    def choose_grouping(self, paths: list[Path]) -> None:
+        paths = paths or list(filter(None, [asking.choose_folder(self, "Group a folder")]))
         if paths:
             GroupingDialog(self, self.desk, paths, self.batches.open).open()
 
@@ -141,6 +154,7 @@ class MainWindow(QMainWindow):
         for number, tab in enumerate(self.tabs, 1):
             tab.setCheckable(True)
             shortcut(self, f"Ctrl+{number}", tab.click)
+        self.tray_button = TrayButton(self.open_tray, "pill")
         self.model = ModelChoice(self.desk)
         self.blind = Button(
             "Blind",
@@ -162,6 +176,7 @@ class MainWindow(QMainWindow):
         return frame(
             row(
                 *brand,
+                self.tray_button,
                 None,
                 Label("Model", "muted"),
                 self.model,
@@ -186,7 +201,7 @@ class MainWindow(QMainWindow):
         menu.addAction("The sample", lambda: self.open_paths([SAMPLE]))
         menu.addSeparator()
         menu.addAction("Watch the camera's folder…", self._choose_watched)
-        menu.addAction("Group by patient…", self.choose_grouping)
+        menu.addAction("Group by patient…", lambda: self.choose_grouping(self.batches.last_paths))
         self.addActions(menu.actions())
         return menu
 
@@ -227,21 +242,34 @@ class MainWindow(QMainWindow):
             )
 
     def _use_screener(self) -> None:
-        self.desk.jobs.in_engine(screening_work.warm_up, self.desk.context)
+        self._warm_up()
         if folder := self.watch_bar.folder:
             self.watch_bar.watch(folder)
+
+    def _warm_up(self) -> None:
+        self.desk.with_models(screening.warm_up).on(done=self._hint)
+
+    def _tell_of_lapse(self, text: str) -> None:
+        """At every start, until someone has read it."""
+        if text:
+            forget = partial(self.desk.on_records, thresholds.forget_lapsed, self.desk.settings.who)
+            self.notices.add(text).dismissed.connect(forget)
 
     def _hint(self, hint: str) -> None:
         if hint and hint != self.desk.settings.last_hint:
             self.desk.change_settings(last_hint=hint)
             self.desk.say(hint)
 
-    def _back_up(self, refresh: bool) -> None:
-        self.desk.jobs.in_engine(screening_work.back_up, self.desk.context, refresh)
+    def _keep_up(self, refresh: bool) -> None:
+        self.desk.on_records(upkeep.back_up, refresh)
+        if not (self.batches.busy or (self._tidying and self._tidying.running)):
+            self._tidying = self.desk.on_records(upkeep.tidy_copies)
 
     def _show_imports(self, imports: tuple[int, ...]) -> None:
-        for page in (self.screening, self.patients):
-            page.worklist.show_imports(imports)
+        if self._tidying:  # it goes on afterwards; screening needs the cores now
+            self._tidying.cancel()
+        self.screening.show_imports(imports)
+        self.patients.worklist.show_imports(imports)
 
     def _show_photograph(self, photograph_id: int) -> None:
         self.screening.worklist.reveal(photograph_id)

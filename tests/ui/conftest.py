@@ -1,5 +1,7 @@
+from itertools import count
+
 import pytest
-from helpers import write
+from helpers import all_photographs, file_away, write
 from PySide6.QtWidgets import QDialog
 
 from fundusdesk.checks import specimens
@@ -13,17 +15,19 @@ class User:
     def __init__(self, window, qtbot, monkeypatch):
         self.window, self.page, self._qtbot = window, window.screening, qtbot
         self.answers, self.asked = [], []
+        self._turns = count()
         for name in ("ask", "tell", "choose_folder", "choose_file", "choose_target"):
             monkeypatch.setattr(asking, name, self._answer)
         window.desk.jobs.crashed.connect(pytest.fail)
         window.activateWindow()
 
     def _answer(self, _, *question):
-        self.asked.append(" ".join(question))
+        self.asked.append(" ".join(map(str, question)))
         return self.answers.pop(0)
 
     def wait(self, condition=lambda: True):
-        lists = (self.page.worklist, self.window.patients.worklist)
+        patients = self.window.patients
+        lists = (self.page.worklist, patients.worklist, patients.counter, patients.tray.refresher)
         wait_until(
             lambda: self.window.desk.jobs.idle and all(w.settled for w in lists) and condition(),
             120,
@@ -35,12 +39,36 @@ class User:
 
     def press(self, *keys):
         for key in keys:
-            wait_until(lambda: self.window.isActiveWindow() and self.page._has_been_seen())
+            wait_until(self._may_press)
             self._qtbot.keyClick(
                 self.window.focusWidget() or self.window,
                 *(key if isinstance(key, tuple) else [key]),
             )
             self.wait()
+
+    def _may_press(self):
+        seen = self.page._has_been_seen() or not self.page.isVisible()
+        return self.window.isActiveWindow() and seen
+
+    def type(self, box, text):
+        box.selectAll()
+        self._qtbot.keyClicks(box, text)
+        self.wait()
+
+    def file(self, root, analyses):
+        """Put made-up results on record, each with a picture to show, and list them."""
+        for name in analyses:
+            write(root / name, specimens.retina(200, degrees=7 * next(self._turns)))
+        photographs = file_away(self.window.desk.store, root, analyses)
+        for worklist in (self.page.worklist, self.window.patients.worklist):
+            worklist.widen("all")
+        self.window.desk.records_changed.emit()
+        self.wait()
+        return photographs
+
+    def owners(self):
+        photographs = all_photographs(self.window.desk.store)
+        return {p.path.name: p.person.id if p.person else "" for p in photographs}
 
     def dialog(self):
         return next(dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible())

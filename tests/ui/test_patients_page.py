@@ -1,21 +1,24 @@
 import sys
 
+import cv2
+import numpy as np
 import pytest
-from helpers import all_exams, all_photographs, file_away, outcome, write
+from helpers import all_exams, all_photographs, analysis, file_away, write
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtPrintSupport import QPrinter
 
-from fundusdesk.clinic.photographs import Review
+from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.tags import Tags
+from fundusdesk.intake.names import rule_of
 from fundusdesk.logs import log_file, start_logging
 from fundusdesk.progress import finish
-from fundusdesk.storage import backups, edits
+from fundusdesk.services import edits, upkeep
 from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import STORE_FILE
 from fundusdesk.ui import application
 from fundusdesk.ui.dialogs.settings import SettingsDialog
 from fundusdesk.ui.dialogs.summary import SummaryDialog
-from fundusdesk.ui.reports.page import ReportPage
+from fundusdesk.ui.reports.page import ReportPage, field_picture
 from fundusdesk.ui.reports.saving import print_reports
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.window import PATIENTS
@@ -30,7 +33,7 @@ def test_a_patient_is_corrected_reported_and_deleted(user, day, tmp_path):
     dialog = user.dialog()
     dialog.patient.setText("2")
     dialog.eye.choose("R")
-    user.answers = ["Same patient: join them"]
+    user.answers = ["Same patient"]
     user.finish(dialog)
     assert "already has this id" in user.asked[0]
 
@@ -60,18 +63,22 @@ def test_grouping_by_folder_with_a_preview_and_clinic_settings(user, tmp_path, h
     user.open(tmp_path)
     user.window.banner.button.click()
     user.wait()
+    user.window.patients.tray.proposal.button.click()
+    user.wait()
     dialog, desk = user.dialog(), user.window.desk
-    dialog.kind.choose("folder")
+    assert dialog.kind.currentData() == "folder"
     assert [dialog.preview.cell(row, 1).text() for row in range(2)] == ["007", "008"]
     user.finish(dialog)
-    assert [exam.person.patient for exam in all_exams(desk.store)] == ["007", "008"]
-    assert desk.settings.rule_for([tmp_path / "another"]).kind == "usual"
+    assert [exam.person.id for exam in all_exams(desk.store)] == ["007", "008"]
+    assert rule_of(desk.settings.naming, tmp_path.parent).kind == "usual"
 
     dialog = SettingsDialog(user.window, desk)
     dialog.clinic_name.setText("North")
     dialog.grader.setText("Grader 1")
     dialog.advice["refer"].setPlainText("Ring us.")
+    dialog.device.choose("cpu")
     user.finish(dialog)
+    assert UserSettings.load().device == "cpu"
     assert (Clinic.load(desk.store).advice, UserSettings.load().who) == (
         {"refer": "Ring us."},
         "Grader 1",
@@ -91,8 +98,8 @@ def words_on(page):
 
 
 def test_a_report_is_provisional_until_graded_and_can_be_anonymous(store, tmp_path, qapp):
-    tags = Tags("007", "<b>نور", "1961-04-27", "L", dicom=True)
-    (photograph,) = file_away(store, tmp_path, {"a.dcm": outcome(tags=tags, referable=0.9)})
+    tags = Tags(patient="007", name="<b>نور", birth_date="1961-04-27", eye="L", dicom=True)
+    (photograph,) = file_away(store, tmp_path, {"a.dcm": analysis(tags=tags, referable=0.9)})
     clinic = Clinic(name="North", advice={"refer": "Ring us."})
     words = words_on(ReportPage(store, clinic, all_exams(store)[0]))
     assert all(
@@ -108,8 +115,31 @@ def test_a_report_is_provisional_until_graded_and_can_be_anonymous(store, tmp_pa
     assert not any(part in words for part in ("007", "نور", "1961", "Grader 1", "A note"))
 
 
+def test_a_report_names_the_disease_behind_its_referral(store, tmp_path, qapp):
+    file_away(store, tmp_path, {"1_left.jpg": analysis(detachment=0.999)})
+    words = words_on(ReportPage(store, Clinic(), all_exams(store)[0]))
+    assert "Chance of retinal detachment: 99%" in words
+    assert "diabet" not in words
+    assert "DR" not in words
+
+
+def test_an_anonymous_report_hides_a_caption_on_a_flat_topped_frame(store, tmp_path, healthy):
+    frame = healthy[110:-110].copy()
+    cv2.putText(frame, "DOE, Jane 27.04.1961", (8, 40), 0, 1, (0, 255, 0), 2)
+    write(tmp_path / "1_left.jpg", frame)
+    (photograph,) = file_away(store, tmp_path, {"1_left.jpg": analysis()})
+
+    def green(anonymous):
+        image = field_picture(store, photograph, 400, True, anonymous)
+        pixels = np.frombuffer(image.constBits(), np.uint8).reshape(-1, 4).astype(int)
+        return np.count_nonzero(pixels[:, 1] > pixels[:, 2] + 20)
+
+    assert green(anonymous=False) > 100
+    assert green(anonymous=True) == 0
+
+
 def test_a_list_prints_a_page_for_each_exam(store, tmp_path, qapp):
-    file_away(store, tmp_path, dict.fromkeys(["1_left.jpg", "2_left.jpg"], outcome()))
+    file_away(store, tmp_path, dict.fromkeys(["1_left.jpg", "2_left.jpg"], analysis()))
     printer = QPrinter()
     printer.setOutputFileName(str(tmp_path / "paper.pdf"))
     finish(print_reports(store, [exam.id for exam in all_exams(store)], Clinic(), printer))
@@ -118,8 +148,8 @@ def test_a_list_prints_a_page_for_each_exam(store, tmp_path, qapp):
 
 def test_a_damaged_store_is_left_alone_unless_the_user_agrees(tmp_path, qapp, monkeypatch):
     with UserSettings().open_store() as store:
-        file_away(store, tmp_path, {"1_left.jpg": outcome()})
-        backups.back_up_daily(store)
+        file_away(store, tmp_path, {"1_left.jpg": analysis()})
+        upkeep.back_up(store)
     (store.folder / STORE_FILE).write_bytes(b"damaged" * 999)
     monkeypatch.setattr(asking, "ask", lambda *_: "")
     assert application.open_window([]) is None

@@ -1,4 +1,6 @@
 import multiprocessing
+import subprocess
+import sys
 
 from helpers import all_photographs, read_csv, write
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -6,8 +8,6 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QLabel
 
 from fundusdesk.cli import run
-from fundusdesk.clinic.photographs import Person
-from fundusdesk.ui.driving import wait_until
 from fundusdesk.ui.theme import DARK, theme
 
 UNDO = ("z", Qt.KeyboardModifier.ControlModifier)
@@ -57,12 +57,12 @@ def test_the_viewer(user, diseased, tmp_path):
     assert (canvas.image.width(), canvas.zoom, middle.red()) == (1411, 2.25, middle.green())
 
     user.open(write(tmp_path / "a.jpg", diseased))
-    grad_cam = canvas.heat[0]
+    grad_cam = viewer.heat
     user.press("h")
-    assert canvas.heat is None
+    assert canvas.layers == []
     viewer.method.choose("LayerCAM")
     user.press("h")
-    assert canvas.heat[0].levels.shape != grad_cam.levels.shape
+    assert viewer.heat.levels.shape != grad_cam.levels.shape
     user.press("c")
     assert user.dialog().cards.count() == 3
     user.dialog().reject()
@@ -103,10 +103,10 @@ def test_grading_by_key_with_notes_undo_and_blind_mode(user, day, qtbot):
     user.press("n", Qt.Key.Key_Return)
     assert not user.photograph.review.decided
     assert [result is None for _, result in user.listed()] == [True, True, False, True]
-    assert (user.page.result.badge.text(), user.page.viewer.canvas.heat) == ("To grade", None)
+    assert (user.page.result.badge.text(), user.page.viewer.heat) == ("To grade", None)
     user.press("0")
     assert user.page.result.badge.text() == "Routine"
-    assert user.page.viewer.canvas.heat is not None
+    assert user.page.viewer.heat is not None
     assert {label.textFormat() for label in user.page.findChildren(QLabel)} == {
         Qt.TextFormat.PlainText
     }
@@ -136,19 +136,9 @@ def test_cancel_and_an_engine_crash_leave_the_window_working(user, day, classes)
     user.open(day)
     assert len(user.listed()) == 4
     user.open(day / "vanished")
-    assert "not there any more" in user.window.banner.text.text()
+    assert "no file or folder" in user.window.banner.text.text()
 
 
-def test_a_watched_folder_asks_for_a_retake_for_the_seated_patient(user, tmp_path, healthy):
-    bar = user.window.watch_bar
-    bar.watch(tmp_path)
-    wait_until(lambda: user.page.worklist.scope.currentData() == "opened")
-    bar.seat(Person("A1", "<i>Name</i>"))
-    wait_until(lambda: len(user.window.desk.jobs._in_engine) == 1)
-    write(tmp_path / "shot.jpg", healthy // 12)
-    wait_until(bar.retake.isVisible)
-    assert bar.retake.text.text().startswith(
-        "Retake (A1 · <i>Name</i>, shot.jpg). The photograph is too dark"
-    )
-    bar.stop()
-    user.wait()
+def test_the_window_s_process_never_imports_torch():
+    check = "import sys, fundusdesk.ui.application, fundusdesk.ui.training.page; "
+    subprocess.run([sys.executable, "-c", check + "assert 'torch' not in sys.modules"], check=True)

@@ -6,7 +6,9 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any, Literal
 
@@ -20,6 +22,21 @@ Work = Callable[..., Any]
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Kept:
+    """An argument that stands for the engine's one instance of a class, such as loaded models."""
+
+    kind: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """An argument that stands for something opened for as long as the job runs."""
+
+    opener: Callable[[Any], Any]
+    place: object
+
+
 def drive(
     work: Work,
     arguments: tuple[Any, ...],
@@ -28,9 +45,14 @@ def drive(
 ) -> None:
     """Run one job to its end. Exactly one message that is no event is sent, last."""
     try:
-        result = None if cancelled.is_set() else work(*arguments)
-        if isinstance(result, Generator):
-            with closing(result) as events:
+        with ExitStack() as stack:
+            given = [
+                stack.enter_context(a.opener(a.place)) if isinstance(a, Opened) else a
+                for a in arguments
+            ]
+            result = None if cancelled.is_set() else work(*given)
+            if isinstance(result, Generator):
+                events = stack.enter_context(closing(result))
                 try:
                     while not cancelled.is_set():
                         send("event", next(events))
@@ -53,6 +75,7 @@ def serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sending = threading.Lock()
     running: dict[int, threading.Event] = {}
+    instance_of = cache(lambda kind: kind())
 
     def run(number: int, work: Work, arguments: tuple[Any, ...]) -> None:
         def send(kind: Kind, value: Any) -> None:
@@ -67,6 +90,7 @@ def serve(connection: Connection) -> None:
             number, work, arguments = connection.recv()
             if work is not None:
                 running[number] = threading.Event()
+                arguments = [instance_of(a.kind) if isinstance(a, Kept) else a for a in arguments]
                 threading.Thread(target=run, args=(number, work, arguments), daemon=True).start()
             elif cancelled := running.get(number):
                 cancelled.set()

@@ -13,6 +13,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from fundusdesk.progress import Notice
 from fundusdesk.ui.background.engine import Kind, Work, drive, serve
 
 Listener = Callable[[Any], object]
@@ -45,6 +46,8 @@ class Jobs(QObject):
     refused = Signal(str)
     """A job without a listener of its own failed for a reason that the user can mend."""
     crashed = Signal(str)
+    noticed = Signal(str)
+    """Any job has something to tell, such as that a graphics card was dropped."""
     _received = Signal(object)
 
     def __init__(self) -> None:
@@ -131,6 +134,9 @@ class Jobs(QObject):
                 )
             return
         number, kind, value = message
+        if isinstance(value, Notice):  # even from a cancelled job: some are given only once
+            self.noticed.emit(value.text)
+            return
         job = self._jobs.get(number)
         if job is None:
             return

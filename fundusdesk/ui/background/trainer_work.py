@@ -12,8 +12,9 @@ from fundusdesk.analysis.verdict import Result
 from fundusdesk.errors import UserError
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.progress import Notice, Progress
-from fundusdesk.reports.exports import export_reviewed_labels
+from fundusdesk.services.exports import export_reviewed_labels
 from fundusdesk.storage.store import Store
+from fundusdesk.workers import Device
 from fundusdesk_trainer.data.columns import Columns
 from fundusdesk_trainer.data.sample import Problem
 from fundusdesk_trainer.data.sources import SourceSpec, read_source
@@ -77,11 +78,8 @@ def describe_source(spec: SourceSpec) -> SourceView:
     )
 
 
-def describe_reviewed(records: Path) -> SourceView:
-    with Store(records) as store:
-        if not store.database.rows("SELECT 1 FROM photographs WHERE reviewed LIMIT 1"):
-            raise UserError("No photograph has been graded yet.")
-        return describe_source(SourceSpec(path=export_reviewed_labels(store)))
+def describe_reviewed(store: Store) -> SourceView:
+    return describe_source(SourceSpec(path=export_reviewed_labels(store)))
 
 
 def describe_labels(
@@ -110,14 +108,14 @@ def audit(specs: list[SourceSpec], task: Task) -> Generator[Progress, None, Audi
     return AuditView(found.photographs, faults, found.model_dump_json(indent=2))
 
 
-def estimate(arch: str, recipe: Recipe, photographs: int) -> float:
+def estimate(arch: str, recipe: Recipe, photographs: int, device: Device) -> float:
     from fundusdesk_trainer.training.estimate import estimate_seconds
 
-    return estimate_seconds(arch, recipe, photographs)
+    return estimate_seconds(arch, recipe, photographs, device)
 
 
 def beside_current(
-    run: RunFolder, current_name: str
+    run: RunFolder, current_name: str, device: Device
 ) -> Generator[Progress | Notice, None, Verdicts]:
     yield Progress("Starting")
     from fundusdesk_trainer.data.dataset import load_dataset
@@ -138,7 +136,11 @@ def beside_current(
         both = []
         for model in (new, current):
             both.append(
-                (yield from evaluate_model(model, dataset, left_out, settings.task.healthy_classes))
+                (
+                    yield from evaluate_model(
+                        model, dataset, left_out, settings.task.healthy_classes, device
+                    )
+                )
             )
     except UserError as error:
         return Verdicts(
@@ -167,7 +169,7 @@ def beside_current(
 
 
 def benchmark(
-    names: list[str], data: Path | None, out: Path
+    names: list[str], data: Path | None, device: Device, out: Path
 ) -> Generator[Progress | Notice, None, BenchmarkView]:
     yield Progress("Starting")
     from fundusdesk_trainer.benchmark import compare_models
@@ -176,7 +178,7 @@ def benchmark(
     specs = [SourceSpec(path=data)] if data else []
     # A thousand at once would keep a plain PC busy for minutes; the command line times that.
     yield from compare_models(
-        [find_model(n) for n in names], specs, Task(), out, "auto", BATCH_SIZES[:2]
+        [find_model(n) for n in names], specs, Task(), out, device, BATCH_SIZES[:2]
     )
     return saved_benchmark(out)
 

@@ -5,10 +5,11 @@ from datetime import date
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
+from fundusdesk.outputs import EXAM_TABLE, PHOTOGRAPH_TABLE
 from fundusdesk.progress import Progress
+from fundusdesk.services.exports import export_table
 from fundusdesk.storage.listing import Query, count_results, list_ids
 from fundusdesk.storage.settings import Clinic
-from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.reports.actions import print_exams
@@ -69,16 +70,19 @@ class ExportDialog(asking.Dialog):
             self.anonymous.isChecked(),
         )
         if what != "reports":
-            if path := asking.choose_target(self, "Export", f"{what} {date.today()}{form}"):
-                arguments = (desk.context, replace(self._scope, kind=what), path, anonymous)
-                self._run(desk.jobs.in_engine(screening_work.export, *arguments), f"Saved {path}.")
+            kind = EXAM_TABLE if what == "exams" else PHOTOGRAPH_TABLE
+            if path := asking.choose_target(self, "Export", f"{what} {date.today()}{form}", kind):
+                job = desk.on_records(
+                    export_table, replace(self._scope, kind=what), path, anonymous
+                )
+                self._run(job, f"Saved {path}.")
             return
         exams = list_ids(desk.store, replace(self._scope, kind="exams"))
         if form == "print":
             print_exams(self, desk, exams)
             super().accept()
         elif folder := asking.choose_folder(self, "Save the reports in"):
-            arguments_ = (
+            arguments = (
                 desk.store,
                 exams,
                 Clinic.load(desk.store),
@@ -87,7 +91,7 @@ class ExportDialog(asking.Dialog):
                 form == ".dcm",
             )
             self._run(
-                desk.jobs.in_thread(save_reports, *arguments_),
+                desk.jobs.in_thread(save_reports, *arguments),
                 f"Saved {len(exams):,} reports in {folder}.",
             )
 

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from fundusdesk.clinic.photographs import EYE_NAMES
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.files import ImageFile, Listing, list_images
+from fundusdesk.imaging.files import ImageFile, list_images
+from fundusdesk.intake.names import rule_of
 from fundusdesk.intake.naming import NamingRule
+from fundusdesk.intake.naming_proposal import propose_rule
+from fundusdesk.reports.record_wording import EYE_NAMES
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Choice, Label, Table, row
@@ -34,7 +36,7 @@ class GroupingDialog(Dialog):
         self.setMinimumHeight(520)
         self._paths, self._apply = paths, apply
         self._files: list[ImageFile] = []
-        rule = desk.settings.rule_for(paths)
+        rule = rule_of(desk.settings.naming, paths[0])
         self.kind = Choice(_KINDS, "Rule")
         self.kind.setMinimumContentsLength(24)
         self.kind.choose(rule.kind)
@@ -44,6 +46,8 @@ class GroupingDialog(Dialog):
         )
         self.preview = Table(["File", "Patient", "Eye", "Day"])
         self._count = Label(role="muted")
+        self.proposed = Label(role="warning", wrap=True)
+        self.proposed.hide()
         intro = Label(
             f"For {paths[0]}. DICOM tags and anything set by hand stay as they are.",
             "muted",
@@ -51,6 +55,7 @@ class GroupingDialog(Dialog):
         )
         self.lay_out(
             intro,
+            self.proposed,
             row(self.kind, self.pattern),
             self._help,
             self.preview,
@@ -59,7 +64,7 @@ class GroupingDialog(Dialog):
         )
         self.kind.currentIndexChanged.connect(self._preview)
         self.pattern.textChanged.connect(self._preview)
-        self.own(desk.jobs.in_thread(list_images, paths).on(done=self._listed))
+        self.own(desk.jobs.in_thread(_look_at, paths).on(done=self._listed))
         self._preview()
 
     def accept(self) -> None:
@@ -69,8 +74,15 @@ class GroupingDialog(Dialog):
     def _rule(self) -> NamingRule:
         return NamingRule(self.kind.currentData(), self.pattern.text())
 
-    def _listed(self, listing: Listing) -> None:
-        self._files = listing.images[:_PREVIEWED]
+    def _listed(self, answer: tuple[list[ImageFile], NamingRule | None]) -> None:
+        self._files, proposal = answer
+        if proposal and self.kind.currentData() == "usual":
+            self.pattern.setText(proposal.pattern or self.pattern.text())
+            self.kind.choose(proposal.kind)
+            self.proposed.say(
+                "This rule was guessed from the names. Check that each id below is a patient's, "
+                "not a date or a running number."
+            )
         self._preview()
 
     def _preview(self) -> None:
@@ -95,3 +107,8 @@ class GroupingDialog(Dialog):
         self._count.setText(
             f"{len(patients)} of these {len(read)} files go to {len(set(patients))} patients."
         )
+
+
+def _look_at(paths: list[Path]) -> tuple[list[ImageFile], NamingRule | None]:
+    files = list_images(paths).images
+    return files[:_PREVIEWED], propose_rule(files)

@@ -13,17 +13,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from fundusdesk.clinic.patients import MAX_NAME
 from fundusdesk.errors import UserError
+from fundusdesk.services import upkeep
 from fundusdesk.storage import backups
-from fundusdesk.storage.edits import MAX_NAME
 from fundusdesk.storage.settings import DEFAULT_ADVICE, MAX_ADVICE, Clinic
-from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row
 from fundusdesk.ui.widgets.pictures import PictureBox
 
 _LOGO_SIDE = 600
+_DEVICES = {"auto": "The graphics card, if there is one", "cpu": "The processor only"}
 
 
 class SettingsDialog(asking.Dialog):
@@ -69,11 +70,15 @@ class SettingsDialog(asking.Dialog):
         except UserError as error:
             self.error.say(str(error))
             return
+        device_changed = self.device.currentData() != desk.settings.device
         desk.change_settings(
+            device=self.device.currentData(),
             grader=self.grader.text().strip(),
             theme=self.theme.currentData(),
             shared_folder=self._shared,
         )
+        if device_changed:
+            desk.screener_changed.emit()
         super().accept()
 
     def _personal(self) -> QFormLayout:
@@ -83,10 +88,16 @@ class SettingsDialog(asking.Dialog):
             [("As the system", "system"), ("Light", "light"), ("Dark", "dark")], "Theme"
         )
         self.theme.choose(settings.theme)
+        devices = dict.fromkeys([*_DEVICES, settings.device])
+        self.device = Choice([(_DEVICES.get(name, name), name) for name in devices], "Device")
+        self.device.choose(settings.device)
         form = QFormLayout()
         form.addRow("Your name", self.grader)
         form.addRow("", Label("It signs your grades, and is printed on reports.", "small"))
         form.addRow("Theme", self.theme)
+        form.addRow("Run models on", self.device)
+        checked = "A card is used only while its results match the processor's."
+        form.addRow("", Label(checked, "small"))
         return form
 
     def _reports(self) -> QFormLayout:
@@ -159,14 +170,14 @@ class SettingsDialog(asking.Dialog):
         self._place.setText(f"{'Shared' if folder else 'Your own'} records, in {path}")
 
     def _list_backups(self, _: object = None) -> None:
-        self._backups = backups.list_backups(self._desk.context.records)
+        self._backups = backups.list_backups(self._desk.records)
         self.backups.fill(
             [(path.stem, f"{path.stat().st_size / 1e6:.1f}") for path in self._backups]
         )
         self.backups.selectRow(0)
 
     def _back_up(self) -> None:
-        job = self._desk.jobs.in_engine(screening_work.back_up, self._desk.context, True)
+        job = self._desk.on_records(upkeep.back_up, True)
         self.own(job.on(done=self._list_backups, refused=self.error.say))
 
     def restore(self) -> None:
@@ -180,9 +191,9 @@ class SettingsDialog(asking.Dialog):
         )
         if asking.ask(self, f"Go back to {backup.stem}?", detail, "Restore"):
             desk.restoring.emit()
-            job = desk.jobs.in_thread(backups.restore, desk.store, backup, desk.settings.who)
+            job = desk.jobs.in_thread(upkeep.restore, desk.store, backup, desk.settings.who)
             job.on(
                 done=lambda _: desk.say(f"Restored {backup.stem}."),
-                ended=lambda _: desk.records_changed.emit(),
+                ended=lambda _: desk.acted_for_good(),
             )
             self.reject()

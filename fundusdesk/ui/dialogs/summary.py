@@ -6,9 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from fundusdesk.analysis.verdict import Result
-from fundusdesk.storage.settings import Clinic
-from fundusdesk.storage.summary import EYES_NEEDED, GradedEyes, Summary
-from fundusdesk.ui.background import screening_work
+from fundusdesk.services.summary import Summary, summarise
+from fundusdesk.services.thresholds import EYES_NEEDED, Threshold, referral_threshold, set_threshold
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row
@@ -18,7 +17,7 @@ class SummaryDialog(Dialog):
     def __init__(self, parent: QWidget, desk: Desk) -> None:
         super().__init__(parent, "Summary", 680)
         self._desk = desk
-        self._digest, self._suggested = "", 0.0
+        self._suggested = 0.0
         self.period = Choice([("Today", date.today().isoformat()), ("All days", "")], "Period")
         self.figures = {
             name: Label("–", "figure")
@@ -52,12 +51,14 @@ class SummaryDialog(Dialog):
         self._ask()
 
     def _ask(self) -> None:
-        job = self._desk.jobs.in_engine(
-            screening_work.figures, self._desk.context, self.period.currentData()
-        )
-        self.own(job.on(done=lambda answer: self._show(*answer), refused=self.error.say))
+        desk = self._desk
+        for service, argument, show in (
+            (summarise, self.period.currentData(), self._show),
+            (referral_threshold, desk.settings.model, self._show_threshold),
+        ):
+            self.own(desk.on_records(service, argument).on(done=show, refused=self.error.say))
 
-    def _show(self, summary: Summary, eyes: GradedEyes, digest: str, own_threshold: float) -> None:
+    def _show(self, summary: Summary) -> None:
         rate = summary.ungradable_rate
         shown = (
             f"{summary.photographs.total():,}",
@@ -77,15 +78,12 @@ class SummaryDialog(Dialog):
             f"graded photographs. Graders referred {summary.missed:,} that the model called "
             "routine."
         )
-        self._show_threshold(eyes, digest, own_threshold)
 
-    def _show_threshold(self, eyes: GradedEyes, digest: str, own: float) -> None:
-        self._digest = digest
-        clinics = Clinic.load(self._desk.store).referral_thresholds.get(digest)
-        current = own if clinics is None else clinics
+    def _show_threshold(self, in_use: Threshold) -> None:
+        current, eyes = in_use.applied, in_use.eyes
         lines = [
-            f"{self._desk.settings.model} refers at {current:.1%}, "
-            f"{'its own' if clinics is None else 'the clinic’s'} threshold."
+            f"{self._desk.settings.model} refers DR at {current:.1%}, "
+            f"{'the clinic’s' if in_use.is_clinics else 'its own'} threshold."
         ]
         graded = f"{len(eyes.referable)} referable and {len(eyes.others)} other graded eyes"
         if eyes.enough:
@@ -109,13 +107,11 @@ class SummaryDialog(Dialog):
             )
         self.threshold.setText("\n".join(lines))
         self.adopt.setEnabled(eyes.enough and self._suggested != current)
-        self._reset.setEnabled(clinics is not None)
+        self._reset.setEnabled(in_use.is_clinics)
 
     def _set_threshold(self, threshold: float | None) -> None:
-        with self._desk.reporting():
-            clinic = Clinic.load(self._desk.store)
-            clinic.referral_thresholds.pop(self._digest, None)
-            clinic.referral_thresholds |= {} if threshold is None else {self._digest: threshold}
-            clinic.save(self._desk.store, self._desk.settings.who)
-            self._desk.screener_changed.emit()
+        desk = self._desk
+        with desk.reporting():
+            set_threshold(desk.store, desk.settings.model, threshold, desk.settings.who)
+            desk.screener_changed.emit()
         self._ask()

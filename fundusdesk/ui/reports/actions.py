@@ -6,6 +6,7 @@ from PySide6.QtPrintSupport import QPrintDialog, QPrinter
 from PySide6.QtWidgets import QWidget
 
 from fundusdesk.clinic.exams import Exam
+from fundusdesk.outputs import DICOM_REPORT, PDF_REPORT
 from fundusdesk.reports.exports import Pseudonyms
 from fundusdesk.storage.settings import Clinic
 from fundusdesk.ui.desk import Desk
@@ -16,10 +17,12 @@ from fundusdesk.ui.widgets import asking
 
 def save_one(parent: QWidget, desk: Desk, exam: Exam, anonymous: bool, dicom: bool) -> None:
     page = ReportPage(
-        desk.store, Clinic.load(desk.store), exam, Pseudonyms()[exam.person] if anonymous else ""
+        desk.store, Clinic.load(desk.store), exam, Pseudonyms()[exam.patient] if anonymous else ""
     )
     name = report_name(exam, page.pseudonym) + (".dcm" if dicom else ".pdf")
-    if path := asking.choose_target(parent, "Save the report", name):
+    if path := asking.choose_target(
+        parent, "Save the report", name, DICOM_REPORT if dicom else PDF_REPORT
+    ):
         desk.jobs.in_thread(save_report, page, path, dicom).on(
             done=lambda _: desk.say(f"Saved {path}.")
         )

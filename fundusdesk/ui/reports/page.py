@@ -1,6 +1,6 @@
 """Draw an exam's report on one page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from PySide6.QtCore import QRectF, Qt
@@ -10,9 +10,13 @@ from fundusdesk import NOTICE, __version__
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.imaging.field import Square, load_field
-from fundusdesk.imaging.overlay import HeatMap, draw_overlay
+from fundusdesk.imaging.captions import without_captions
+from fundusdesk.imaging.field import crop_field, load_field
+from fundusdesk.imaging.overlay import draw_overlay
 from fundusdesk.imaging.picture import UnreadableError
+from fundusdesk.reports.layers import layers_of
+from fundusdesk.reports.record_wording import exam_eye_text, eye_reason, eye_text, flag_texts
+from fundusdesk.reports.wording import name_findings
 from fundusdesk.storage.settings import Clinic
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.theme import LIGHT
@@ -25,15 +29,18 @@ _PICTURE = 800
 _ALIGN = Qt.AlignmentFlag
 
 
-def field_picture(store: Store, photograph: Photograph, side: int, with_heat: bool) -> QImage:
-    """The field alone, which also leaves out any name that the camera burnt into a corner."""
+def field_picture(
+    store: Store, photograph: Photograph, side: int, with_heat: bool, anonymous: bool = False
+) -> QImage:
+    """The field alone. `anonymous` also hides any text that the camera has burnt into it."""
     field = load_field(store.copies.read(photograph, original_first=False), side)
-    heat = store.heat(photograph).get(photograph.outcome.verdict.focus) if with_heat else None
-    if heat:
-        its, crop = heat.square, field.square
-        place = (its.left - crop.left, its.top - crop.top, its.width, its.height)
-        heat = HeatMap(heat.levels, Square(*(length / crop.width for length in place)))
-    return to_image(draw_overlay(field.pixels, heat))
+    if anonymous:
+        cleaned = replace(field.picture, pixels=without_captions(field.picture.pixels))
+        field = crop_field(cleaned, side)
+    analysis = photograph.analysis
+    heat = with_heat and store.heat(photograph).get(analysis.verdict.focus, False)
+    layers = [layer.within(field.square) for layer in layers_of(analysis, heat)]
+    return to_image(draw_overlay(field.pixels, layers))
 
 
 @dataclass(frozen=True)
@@ -66,12 +73,12 @@ class ReportPage:
         _text(painter, QRectF(_LEFT, 98, 650, 30), "Retinal screening report", 19, "muted")
         painter.fillRect(QRectF(_LEFT, 142, _RIGHT - _LEFT, 1.5), LIGHT.of("line"))
         person = self.exam.person
-        known = (person.name, person.patient, person.birth_date, self.exam.day)
-        values = ("", self.pseudonym, "", "") if self.pseudonym else known
+        known = (person.name, person.id, person.birth_date, person.sex, self.exam.day)
+        values = ("", self.pseudonym, "", "", "") if self.pseudonym else known
+        issued = f"Patient id ({person.issuer})" if person.issuer and not self.pseudonym else ""
+        titles = ("Name", issued or "Patient id", "Born", "Sex", "Exam")
         left = _LEFT
-        for title, value, width in zip(
-            ("Name", "Patient id", "Born", "Exam"), values, (340, 240, 145, 135), strict=True
-        ):
+        for title, value, width in zip(titles, values, (290, 235, 145, 55, 135), strict=True):
             _text(painter, QRectF(left, 158, width, 22), title, 14, "muted")
             _text(painter, QRectF(left, 180, width - 12, 52), value or "–", 20, bold=True)
             left += width
@@ -101,8 +108,8 @@ class ReportPage:
         exam, result = self.exam, self.exam.eye_result(eye)
         photograph = exam.deciding(eye)
         heading = QRectF(left, 436, _COLUMN, 32)
-        _text(painter, heading, exam.eye_text(eye), 20, bold=True)
-        urgent = bool(photograph and photograph.verdict.urgent)
+        _text(painter, heading, exam_eye_text(exam, eye), 20, bold=True)
+        urgent = any(shot.verdict.urgent for shot in exam.of_eye(eye))
         _text(
             painter,
             heading,
@@ -114,7 +121,9 @@ class ReportPage:
         )
         box = QRectF(left, 474, _COLUMN, _COLUMN)
         try:
-            image = field_picture(self.store, photograph, _PICTURE, True) if photograph else None
+            image = photograph and field_picture(
+                self.store, photograph, _PICTURE, True, bool(self.pseudonym)
+            )
         except UnreadableError:
             image = None
         if image:
@@ -122,27 +131,23 @@ class ReportPage:
         else:
             painter.fillRect(box, LIGHT.of("window"))
             _text(painter, box, "No picture", 18, "muted", align=_ALIGN.AlignCenter)
-        _text(painter, QRectF(left, 926, _COLUMN, 118), exam.eye_reason(eye), 17)
-        if photograph and photograph.outcome.probabilities:
-            model, odds = photograph.outcome.verdict, photograph.outcome.probabilities["referable"]
-            said = f"Model: {result_text(model.result, model.urgent).lower()}."
-            if model.result is not Result.UNGRADABLE:
-                said += f" Chance of referable DR: {min(0.99, max(0.01, odds)):.0%}."
-            _text(painter, QRectF(left, 897, _COLUMN, 24), said, 14, "muted")
+        _text(painter, QRectF(left, 926, _COLUMN, 118), eye_reason(exam, eye), 17)
+        if photograph and photograph.analysis.probabilities:
+            _text(painter, QRectF(left, 897, _COLUMN, 24), _model_said(photograph), 14, "muted")
 
     def _closing(self, painter: QPainter) -> None:
         exam, width = self.exam, _RIGHT - _LEFT
-        remarks = [*exam.flags]
+        remarks = flag_texts(exam.flags, anonymous=bool(self.pseudonym))
         if exam.of_eye(""):
-            remarks.append(f"A photograph of an unknown eye: {exam.eye_reason('')}")
+            remarks.append(f"A photograph of an unknown eye: {eye_reason(exam, '')}")
         if not self.pseudonym:
             remarks += [
-                f"Note, {p.eye_text.lower()}: {p.review.note}" for p in exam.shots if p.review.note
+                f"Note, {eye_text(p).lower()}: {p.review.note}" for p in exam.shots if p.review.note
             ]
         _text(painter, QRectF(_LEFT, 1058, width, 185), "\n".join(remarks), 16)
         painter.fillRect(QRectF(_LEFT, 1255, width, 1.5), LIGHT.of("line"))
         models = ", ".join(
-            sorted({str(photograph.outcome.judge) for photograph in exam.photographs})
+            sorted({str(photograph.analysis.model) for photograph in exam.photographs})
         )
         made = f"Model: {models}.   FundusDesk {__version__}."
         if not self.pseudonym:
@@ -158,6 +163,16 @@ class ReportPage:
             13,
             "muted",
         )
+
+
+def _model_said(photograph: Photograph) -> str:
+    """With the chance of the disease that the result rests on, whichever that is."""
+    model = photograph.analysis.verdict
+    said = f"Model: {result_text(model.result, model.urgent).lower()}."
+    if model.result not in (Result.REFER, Result.CHECK):
+        return said
+    odds = min(0.99, max(0.01, photograph.analysis.probabilities[model.focus]))
+    return f"{said} Chance of {name_findings([model.focus])}: {odds:.0%}."
 
 
 def _pale(colour: QColor) -> QColor:

@@ -1,5 +1,6 @@
 """Reports as PDF files, as DICOM files, or on paper."""
 
+import os
 import re
 from collections.abc import Generator, Sequence
 from itertools import count
@@ -10,6 +11,7 @@ from PySide6.QtGui import QPagedPaintDevice, QPageSize, QPainter, QPdfWriter
 
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.errors import UserError
+from fundusdesk.outputs import require_folder
 from fundusdesk.progress import Progress
 from fundusdesk.reports.exports import Pseudonyms
 from fundusdesk.saving import save_bytes
@@ -20,7 +22,7 @@ from fundusdesk.ui.reports.page import ReportPage
 
 def report_name(exam: Exam, pseudonym: str = "") -> str:
     """Safe as a file's name on any system, whatever the id holds."""
-    patient = re.sub(r"[^\w-]+", "_", exam.person.patient)[:50].lstrip("-")
+    patient = re.sub(r"[^\w-]+", "_", exam.person.id)[:50].lstrip("-")
     return pseudonym or f"{patient}_{exam.day}"
 
 
@@ -51,12 +53,13 @@ def save_reports(
     dicom: bool,
 ) -> Generator[Progress, None, None]:
     """No file is written over: one of the same name may be another patient's, or signed."""
+    require_folder(folder)
     pseudonyms = Pseudonyms()
     for done, exam in enumerate(store.exams(exam_ids), 1):
-        page = ReportPage(store, clinic, exam, pseudonyms[exam.person] if anonymous else "")
+        page = ReportPage(store, clinic, exam, pseudonyms[exam.patient] if anonymous else "")
         stem, suffix = report_name(exam, page.pseudonym), ".dcm" if dicom else ".pdf"
         paths = (folder / f"{stem}{f'_{n}' if n > 1 else ''}{suffix}" for n in count(1))
-        save_report(page, next(path for path in paths if not path.exists()), dicom)
+        save_report(page, next(path for path in paths if not os.path.lexists(path)), dicom)
         yield Progress("Saving reports", done, len(exam_ids))
 
 

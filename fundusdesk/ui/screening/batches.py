@@ -5,12 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from fundusdesk.analysis.verdict import tally_text
+from fundusdesk.intake.names import remember_rule
 from fundusdesk.intake.naming import NamingRule
-from fundusdesk.progress import Notice, Progress
-from fundusdesk.ui.background import screening_work
+from fundusdesk.progress import Progress
+from fundusdesk.reports.wording import tally_text
+from fundusdesk.services import screening
+from fundusdesk.services.screening import Finished, Started
 from fundusdesk.ui.background.jobs import Job
-from fundusdesk.ui.background.screening_work import Finished, Started
 from fundusdesk.ui.desk import Desk
 
 _RECENT_KEPT = 8
@@ -23,7 +24,7 @@ class Batches(QObject):
     finished = Signal(object)
     ended = Signal()
     """Nothing is running or waiting."""
-    grouping_wanted = Signal()
+    tray_wanted = Signal()
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
@@ -44,11 +45,13 @@ class Batches(QObject):
         paths = self.last_paths = [path.absolute() for path in paths]
         settings, folders = (
             self._desk.settings,
-            [path for path in paths[:_RECENT_KEPT] if path.is_dir()],
+            [path for path in (paths if new_rule else paths[:_RECENT_KEPT]) if path.is_dir()],
         )
         self._desk.change_settings(
             recent=list(dict.fromkeys([*folders, *settings.recent]))[:_RECENT_KEPT],
-            naming=settings.naming | dict.fromkeys(folders if new_rule else [], str(new_rule)),
+            naming=remember_rule(settings.naming, folders, new_rule)
+            if new_rule
+            else settings.naming,
         )
         self._waiting.append((paths, new_rule))
         if not self.busy:
@@ -69,19 +72,16 @@ class Batches(QObject):
             self.ended.emit()
             return
         paths, new_rule = self._waiting.popleft()
-        rule = new_rule or self._desk.settings.rule_for(paths)
-        self._job = self._desk.jobs.in_engine(
-            screening_work.screen, self._desk.context, paths, rule, bool(new_rule)
-        )
+        if new_rule:
+            self._desk.acted_for_good()
+        self._job = self._desk.with_models(screening.screen, paths, new_rule)
         self._job.on(event=self._hear, done=self._sum_up, ended=self._next)
         self.progressed.emit(Progress("Starting"))
 
-    def _hear(self, event: Started | Progress | Notice) -> None:
+    def _hear(self, event: Started | Progress) -> None:
         if isinstance(event, Started):
             self._imports += (event.import_id,)
             self.started.emit(self._imports)
-        elif isinstance(event, Notice):
-            self._desk.say(event.text)
         else:
             self.progressed.emit(event)
             self._desk.records_changed.emit()
@@ -94,8 +94,8 @@ class Batches(QObject):
                 f"{finished.recalled:,} had been screened before, and keep their results."
             )
         offer = None
-        if finished.unassigned > 1:
-            sentences.append(f"{finished.unassigned:,} name no patient.")
-            offer = ("Group by patient…", self.grouping_wanted.emit)
+        if waiting := finished.tray.total:
+            sentences.append(f"{waiting:,} {'waits' if waiting == 1 else 'wait'} for a patient.")
+            offer = ("Open the tray", self.tray_wanted.emit)
         self._desk.say(" ".join(sentences), offer)
         self.finished.emit(finished)

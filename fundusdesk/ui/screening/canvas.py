@@ -1,10 +1,10 @@
-"""The photograph itself, with zoom, pan and a heat map over it."""
+"""The photograph itself, with zoom, pan and layers over it."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from fundusdesk.imaging.overlay import DEFAULT_OPACITY, HeatMap, heat_layer
+from fundusdesk.imaging.overlay import Layer
 from fundusdesk.ui.theme import DARK
 from fundusdesk.ui.widgets.pictures import to_image
 
@@ -20,28 +20,23 @@ class Canvas(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName("Photograph")
         self.image = QImage()
-        self.heat: tuple[HeatMap, QImage] | None = None
+        self.layers: list[tuple[Layer, QImage]] = []
         self.zoom = 1.0
         self._text = ""
-        self._opacity = DEFAULT_OPACITY
         self._centre = QPointF(0.5, 0.5)
         """The point of the frame that is in the middle, in shares of its width and height."""
         self._grabbed = QPointF()
 
     def clear(self, text: str = "") -> None:
-        self.image, self.heat, self._text = QImage(), None, text
+        self.image, self.layers, self._text = QImage(), [], text
         self.fit()
 
     def show_image(self, image: QImage) -> None:
         self.image = image
         self._moved()
 
-    def show_heat(self, heat: HeatMap | None) -> None:
-        self.heat = (heat, to_image(heat_layer(heat))) if heat else None
-        self.update()
-
-    def set_opacity(self, percent: int) -> None:
-        self._opacity = percent / 100
+    def show_layers(self, layers: list[Layer]) -> None:
+        self.layers = [(layer, to_image(layer.pixels)) for layer in layers]
         self.update()
 
     def fit(self) -> None:
@@ -87,14 +82,14 @@ class Canvas(QWidget):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             frame = self._frame()
             painter.drawImage(frame, self.image)
-            if self.heat:
-                square, unit = self.heat[0].square, frame.width()
+            painter.setClipRect(frame)
+            for layer, image in self.layers:
+                square, unit = layer.square, frame.width()
                 place = QRectF(
                     square.left * unit, square.top * unit, square.width * unit, square.height * unit
                 )
-                painter.setClipRect(frame)
-                painter.setOpacity(self._opacity)
-                painter.drawImage(place.translated(frame.topLeft()), self.heat[1])
+                painter.setOpacity(layer.opacity)
+                painter.drawImage(place.translated(frame.topLeft()), image)
 
     def _frame(self) -> QRectF:
         fitted = (

@@ -2,14 +2,17 @@
 
 from PySide6.QtWidgets import QWidget
 
-from fundusdesk.analysis.outcome import Outcome
+from fundusdesk.analysis.results import Analysis
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.imaging.overlay import draw_overlay
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.progress import Progress
-from fundusdesk.ui.background import screening_work
+from fundusdesk.reports.layers import layers_of
+from fundusdesk.reports.wording import reason_text
+from fundusdesk.services import opinions
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog
-from fundusdesk.ui.widgets.bars import ProbabilityBars
+from fundusdesk.ui.widgets.bars import Probabilities
 from fundusdesk.ui.widgets.basics import Label, column, frame, row, scrolling
 from fundusdesk.ui.widgets.pictures import PictureBox, to_image
 from fundusdesk.ui.widgets.status import Badge, ProgressStrip
@@ -22,24 +25,27 @@ class CompareDialog(Dialog):
         self.cards = row(gap=12)
         progress = ProgressStrip()
         on_record = (
-            f"{photograph.path.name}. The result on record, from {photograph.outcome.judge.name}, "
+            f"{photograph.path.name}. The result on record, from {photograph.analysis.model.name}, "
             "does not change."
         )
         self.lay_out(Label(on_record, "muted", wrap=True), scrolling(self.cards), progress)
         progress.report(Progress("Asking each model"))
-        job = desk.jobs.in_engine(screening_work.compare, desk.context, photograph)
+        job = desk.with_models(opinions.compare, photograph)
         self.own(job.on(event=self._add, refused=self.error.say, ended=progress.finish))
 
-    def _add(self, opinion: tuple[str, Outcome, Pixels]) -> None:
-        name, outcome, overlay = opinion
-        badge, picture, bars = Badge(), PictureBox(200), ProbabilityBars()
-        badge.show_result(outcome.verdict.result, outcome.verdict.urgent)
-        picture.show_image(to_image(overlay))
-        bars.show_outcome(outcome)
-        reason = Label(outcome.verdict.reason, wrap=True)
+    def _add(self, opinion: tuple[str, Analysis, Pixels]) -> None:
+        name, analysis, frame_pixels = opinion
+        badge, picture, bars = Badge(), PictureBox(200), Probabilities()
+        picture.setFixedHeight(250)
+        badge.show_verdict(analysis.verdict)
+        picture.show_image(to_image(draw_overlay(frame_pixels, layers_of(analysis))))
+        reason = Label(reason_text(analysis.verdict), wrap=True)
         card = frame(
-            column(row(Label(name, "heading"), None, badge), picture, reason, bars, margin=12),
+            column(
+                row(Label(name, "heading"), None, badge), picture, reason, bars, None, margin=12
+            ),
             "card",
         )
         card.setMinimumWidth(310)
         self.cards.addWidget(card, 1)
+        bars.show_analysis(analysis)

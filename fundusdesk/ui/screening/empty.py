@@ -9,6 +9,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QWidget
 
 from fundusdesk.folders import ICON, SAMPLE
+from fundusdesk.storage.listing import has_photographs
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.basics import Button, Label, clear, column, frame, row
 
@@ -51,9 +52,7 @@ class EmptyState(QWidget):
         desk.settings_changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        self._earlier.setVisible(
-            bool(self._desk.store.database.rows("SELECT 1 FROM photographs LIMIT 1"))
-        )
+        self._earlier.setVisible(has_photographs(self._desk.store))
         clear(self._recent)
         for folder in self._desk.settings.recent[:_RECENT_SHOWN]:
             name = self.fontMetrics().elidedText(str(folder), Qt.TextElideMode.ElideMiddle, 480)

@@ -6,9 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget
 
+from fundusdesk.services.screening import Finished
 from fundusdesk.storage.listing import first_unreviewed
-from fundusdesk.ui.background.screening_work import Finished
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.lists.worklist import Worklist
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.empty import EmptyState
 from fundusdesk.ui.screening.result_panel import ResultPanel
@@ -16,7 +17,6 @@ from fundusdesk.ui.screening.review import ReviewPanel
 from fundusdesk.ui.screening.viewer import Viewer
 from fundusdesk.ui.widgets.basics import frame, row, shortcut
 from fundusdesk.ui.widgets.status import ProgressStrip
-from fundusdesk.ui.widgets.worklist import Worklist
 
 _GLANCE_SECONDS = 1.0
 
@@ -47,7 +47,7 @@ class ScreeningPage(QStackedWidget):
         self.review.taken_back.connect(self.worklist.reveal)
         self.worklist.touched.connect(partial(self._set_untouched, False))
         self.review.touched.connect(partial(self._set_untouched, False))
-        batches.started.connect(partial(self._set_untouched, True))
+        self.review.touched.connect(self.worklist.hold_current)
         batches.finished.connect(self._open_most_pressing)
         batches.progressed.connect(self._report)
         batches.ended.connect(self.progress.finish)
@@ -58,6 +58,16 @@ class ScreeningPage(QStackedWidget):
         self.empty.refresh()
         self.worklist.refresh()
         self._show_current()
+
+    def show_imports(self, imports: tuple[int, ...]) -> None:
+        self._untouched = True
+        self.worklist.show_imports(imports)
+
+    def follow(self, photograph_id: int | None) -> None:
+        """Show the camera's latest shot, or none, unless someone is at work on the list."""
+        if self._untouched:
+            self.worklist.follow(photograph_id)
+            self._keys_from = time.monotonic() + _GLANCE_SECONDS
 
     def next_unreviewed(self) -> None:
         others = [

@@ -4,11 +4,15 @@ from PySide6.QtWidgets import QFrame
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.reports.record_wording import change_texts, eye_text, flag_texts, photograph_reason
+from fundusdesk.reports.wording import reason_text
+from fundusdesk.storage.history import history_of
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.lists.model import is_hidden
 from fundusdesk.ui.patients.editing import PhotographDialog
 from fundusdesk.ui.screening.review import ReviewPanel
 from fundusdesk.ui.widgets.asking import Dialog
-from fundusdesk.ui.widgets.bars import ProbabilityBars
+from fundusdesk.ui.widgets.bars import Probabilities
 from fundusdesk.ui.widgets.basics import (
     Button,
     Label,
@@ -20,7 +24,6 @@ from fundusdesk.ui.widgets.basics import (
     shortcut,
     tip_text,
 )
-from fundusdesk.ui.widgets.list_model import is_hidden
 from fundusdesk.ui.widgets.status import Badge, result_text
 
 
@@ -37,8 +40,7 @@ class ResultPanel(QFrame):
         self.reason = Label(wrap=True)
         self._model_said = Label(role="muted", wrap=True)
         self.flags = Label(role="warning", wrap=True)
-        self.bars = ProbabilityBars()
-        self._bars_title = Label(role="section", wrap=True)
+        self.bars = Probabilities()
         edit = Button("", self._edit, "quiet", "pencil-outline", "Set the patient or the eye (E)")
         history = Button("", self._show_history, "quiet", "history", "History")
         names = column(self.patient, self._file, gap=0)
@@ -47,7 +49,7 @@ class ResultPanel(QFrame):
         self._content = scrolling(
             column(
                 *(heading, row(self.badge, None), self.reason, self._model_said, self.flags, 2),
-                *(self._bars_title, self.bars, None),
+                *(self.bars, None),
                 margin=14,
             )
         )
@@ -62,22 +64,22 @@ class ResultPanel(QFrame):
         self._content.viewport().setVisible(photograph is not None)
         if photograph is None:
             return
-        verdict, model = photograph.verdict, photograph.outcome.verdict
+        verdict, model = photograph.verdict, photograph.analysis.verdict
         hidden = is_hidden(photograph, self._desk.settings.blind)
-        eye = [] if verdict.result is Result.NOT_FUNDUS else [photograph.eye_text]
+        eye = [] if verdict.result is Result.NOT_FUNDUS else [eye_text(photograph)]
         self.patient.setText(str(photograph.person or "No patient"))
         self._file.setText(" · ".join([*eye, photograph.day, photograph.path.name]))
         self._file.setToolTip(tip_text(str(photograph.path)))
-        self.badge.show_result(None if hidden else verdict.result, verdict.urgent)
+        self.badge.show_verdict(None if hidden else verdict)
         self.reason.setText(
-            "The model's result shows once you have graded." if hidden else verdict.reason
+            "The model's result shows once you have graded."
+            if hidden
+            else photograph_reason(photograph)
         )
-        said = f"Model: {result_text(model.result, model.urgent).lower()}. {model.reason}"
+        said = f"Model: {result_text(model.result, model.urgent).lower()}. {reason_text(model)}"
         self._model_said.say(said if photograph.review.decided else "")
-        self.flags.say("\n".join(photograph.flags))
-        shown = bool(photograph.outcome.probabilities) and not hidden
-        self._bars_title.say(f"PROBABILITIES · {photograph.outcome.judge.name}" if shown else "")
-        self.bars.show_outcome(photograph.outcome if shown else None)
+        self.flags.say("\n".join(flag_texts(photograph.flags)))
+        self.bars.show_analysis(None if hidden else photograph.analysis)
 
     def _edit(self) -> None:
         if self.photograph:
@@ -86,8 +88,12 @@ class ResultPanel(QFrame):
     def _show_history(self) -> None:
         if self.photograph and not is_hidden(self.photograph, self._desk.settings.blind):
             table = Table(["When", "Who", "What", "From", "To", "Model"])
-            changes = self._desk.store.history(self.photograph)
-            table.fill([(change.at[:16].replace("T", " "), *change[1:]) for change in changes])
+            table.fill(
+                [
+                    (c.at[:16].replace("T", " "), c.who, *change_texts(c, self.photograph), c.model)
+                    for c in history_of(self._desk.store, self.photograph)
+                ]
+            )
             dialog = Dialog(self, "History", 960)
             dialog.lay_out(Label(str(self.photograph.path), "muted", wrap=True), table)
             dialog.open()

@@ -7,15 +7,21 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QWidget
 
-from fundusdesk.analysis.verdict import GRADE_NAMES, Result
-from fundusdesk.clinic.photographs import Photograph, Review
-from fundusdesk.models.card import FINDINGS, title_of
-from fundusdesk.storage.edits import MAX_NAME, MAX_NOTE, save_review, signed
+from fundusdesk.analysis.reasons import Code
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.patients import MAX_NAME
+from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.clinic.reviews import MAX_NOTE, Review
+from fundusdesk.models.card import FINDINGS, REFERRED_FINDINGS, title_of
+from fundusdesk.reports.wording import GRADE_NAMES
+from fundusdesk.services.edits import save_review, signed
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.widgets.basics import Button, Label, column, row, shortcut
-from fundusdesk.ui.widgets.list_model import is_hidden
+from fundusdesk.ui.lists.model import is_hidden
+from fundusdesk.ui.widgets.basics import Button, Label, column, row, shortcut, tip_text
 
 _TYPING_PAUSE_MS = 500
+_HEADINGS = {0: "THESE REFER", len(REFERRED_FINDINGS): "THESE ASK FOR A CHECK"}
+"""By the place of the first finding under each."""
 
 
 class ReviewPanel(QWidget):
@@ -29,8 +35,6 @@ class ReviewPanel(QWidget):
         super().__init__()
         self._desk, self._is_on_screen = desk, is_on_screen
         self._photograph: Photograph | None = None
-        self._undo: list[tuple[int, Review, Review]] = []
-        """A photograph's id, with its review before and after."""
 
         self.grades = [
             Button(str(grade), partial(self._grade, grade), "key", tip=f"Grade {grade}: {name}")
@@ -56,7 +60,7 @@ class ReviewPanel(QWidget):
         self.note.textEdited.connect(lambda: self._typing.start())
         self.note.textEdited.connect(self.touched)
         self.note.editingFinished.connect(self.save_note)
-        self.undo = Button("", self._take_back, "quiet", "undo", "Undo (Ctrl+Z)")
+        self.undo = Button("", self.take_back, "quiet", "undo", "Undo")
         self._signature = Label(role="small")
         self._signature.setMinimumWidth(1)
         self.setLayout(
@@ -74,7 +78,6 @@ class ReviewPanel(QWidget):
             )
         )
         shortcut(self, "Return Enter", self._enter)
-        shortcut(self, "Ctrl+Z", self.undo.click)
         shortcut(self, "N", go_next)
 
     def show_photograph(self, photograph: Photograph | None) -> None:
@@ -83,7 +86,7 @@ class ReviewPanel(QWidget):
             self.save_note()  # to the photograph that it was typed for
         self._photograph = photograph
         review = photograph.review if photograph else Review()
-        gradable = bool(photograph and photograph.outcome.verdict.result is not Result.ERROR)
+        gradable = bool(photograph and photograph.analysis.verdict.result is not Result.ERROR)
         states = [
             *(grade == review.grade for grade in range(len(self.grades))),
             review.ungradable,
@@ -96,9 +99,9 @@ class ReviewPanel(QWidget):
             button.setEnabled(gradable)
         self.findings.setEnabled(gradable)
         self.note.setEnabled(gradable)
-        shown = bool(photograph and photograph.outcome.probabilities and not self._is_hidden())
-        self.confirm.setEnabled(shown and not review.decided)
-        self.undo.setEnabled(bool(self._undo))
+        self.confirm.setEnabled(self._can_confirm() and not review.decided)
+        self.undo.setEnabled(bool(self._desk.last_act))
+        self.undo.setToolTip(tip_text(f"Undo: {self._desk.last_act or 'nothing yet'} (Ctrl+Z)"))
         self._signature.setText(f"{review.grader}, {review.at[:10]}" if review.decided else "")
         if not (same and self.note.isModified()) and self.note.text() != review.note:
             self.note.setText(review.note)
@@ -108,6 +111,17 @@ class ReviewPanel(QWidget):
             self.note.setModified(False)
             self._change(note=self.note.text())
 
+    def take_back(self) -> None:
+        self.save_note()
+        self._desk.undo()
+
+    def _can_confirm(self) -> bool:
+        """Not where another disease explains the signs better: the reason then gives no grade."""
+        analysis = self._photograph and self._photograph.analysis
+        if not analysis or not analysis.probabilities or self._is_hidden():
+            return False
+        return all(reason.code is not Code.DR_POSSIBLE for reason in analysis.verdict.reasons)
+
     def _is_hidden(self) -> bool:
         return bool(self._photograph and is_hidden(self._photograph, self._desk.settings.blind))
 
@@ -116,8 +130,10 @@ class ReviewPanel(QWidget):
         if isinstance(typing, QLineEdit):  # Enter ends a note or a search; it must not also grade
             typing.clearFocus()
             self.save_note()
-        else:
+        elif self.confirm.isEnabled():
             self.confirm.click()
+        elif self._photograph and self.findings.isEnabled() and not self._photograph.review.decided:
+            self._desk.say("There is no grade here to confirm. Press 0 to 4, or U.")
 
     def _grade(self, grade: int) -> None:
         self._judge(grade=grade, ungradable=False)
@@ -130,8 +146,8 @@ class ReviewPanel(QWidget):
 
     def _confirm(self) -> None:
         assert self._photograph is not None
-        model = self._photograph.outcome.verdict
-        if model.result is Result.UNGRADABLE:
+        model = self._photograph.analysis.verdict
+        if model.result is Result.UNGRADABLE and not model.disc_only:
             self._mark_ungradable()
         else:
             self._judge(grade=model.grade, ungradable=False)
@@ -141,9 +157,12 @@ class ReviewPanel(QWidget):
         photograph, menu = self._photograph, self.findings.menu()
         unseen = self._is_hidden() and photograph.review.findings is None
         present = () if unseen else photograph.review.findings
-        present = photograph.outcome.verdict.findings if present is None else present
+        present = photograph.analysis.verdict.findings if present is None else present
         menu.clear()
-        for name in dict.fromkeys([*FINDINGS, *present]):
+        names = list(dict.fromkeys([*REFERRED_FINDINGS, *FINDINGS, *present]))
+        for name in sorted(names, key=lambda name: name == "other"):
+            if heading := _HEADINGS.get(names.index(name)):
+                menu.addAction(heading).setEnabled(False)
             action = menu.addAction(title_of(name).replace("&", "&&"))
             action.setCheckable(True)
             action.setChecked(name in present)
@@ -172,23 +191,22 @@ class ReviewPanel(QWidget):
         if photograph := self._photograph:
             before = photograph.review
             after = signed(before, replace(before, **changes), self._desk.settings.who)  # type: ignore[arg-type]
-            if after != before and self._save(photograph, after):
-                self._undo.append((photograph.id, before, after))
-                self.undo.setEnabled(True)
+            if after != before:
+                with self._desk.reporting():
+                    self._save(photograph, after)
+                    what = "note on" if "note" in changes else "grading of"
+                    take_back = partial(self._put_back, photograph.id, before, after)
+                    self._desk.acted(f"your {what} {photograph.path.name}", take_back)
 
-    def _take_back(self) -> None:
-        self.save_note()
-        photograph_id, before, after = self._undo.pop()
+    def _put_back(self, photograph_id: int, before: Review, after: Review) -> None:
         if photograph := self._desk.store.photograph(photograph_id):
             self._save(replace(photograph, review=after), before)
             self.taken_back.emit(photograph_id)
 
-    def _save(self, photograph: Photograph, review: Review) -> bool:
-        saved = False
-        with self._desk.reporting():
+    def _save(self, photograph: Photograph, review: Review) -> None:
+        try:
             save_review(self._desk.store, photograph, review, self._desk.settings.who)
-            saved = True
-        if self._photograph and self._photograph.id == photograph.id:
-            self._photograph = self._desk.store.photograph(photograph.id)
-        self._desk.records_changed.emit()
-        return saved
+        finally:  # after a refusal too, since someone else's grade is then on record
+            if self._photograph and self._photograph.id == photograph.id:
+                self._photograph = self._desk.store.photograph(photograph.id)
+            self._desk.records_changed.emit()

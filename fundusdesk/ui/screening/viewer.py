@@ -1,6 +1,6 @@
-"""The viewer: the canvas, and the choice of view and heat map."""
+"""The viewer: the canvas, and the choice of view and layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -12,15 +12,16 @@ from fundusdesk.imaging.overlay import DEFAULT_OPACITY, HeatMap
 from fundusdesk.imaging.reading import decode
 from fundusdesk.imaging.views import VIEWS, in_view
 from fundusdesk.models.card import title_of
+from fundusdesk.reports.layers import layers_of
+from fundusdesk.services import opinions
 from fundusdesk.storage.store import Store
-from fundusdesk.ui.background import screening_work
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.lists.model import is_hidden
 from fundusdesk.ui.screening.canvas import Canvas
 from fundusdesk.ui.screening.compare import CompareDialog
 from fundusdesk.ui.widgets.bars import shown_outputs
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, column, frame, row, shortcut
-from fundusdesk.ui.widgets.list_model import is_hidden
 from fundusdesk.ui.widgets.pictures import to_image
 
 _METHODS = ("Grad-CAM", "Grad-CAM++", "HiResCAM", "LayerCAM")
@@ -32,7 +33,9 @@ class Viewer(QWidget):
         super().__init__()
         self._desk = desk
         self._photograph: Photograph | None = None
-        self._heat: dict[str, HeatMap] = {}
+        self._heat: Mapping[str, HeatMap] = {}
+        self.heat: HeatMap | None = None
+        """The map that is drawn."""
         self._view = VIEWS[0]
         self._full_size = False
         self._loading: Job | None = None
@@ -58,7 +61,16 @@ class Viewer(QWidget):
         self.opacity.setFixedWidth(90)
         self.opacity.setAccessibleName("Opacity")
         self.opacity.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.opacity.valueChanged.connect(self.canvas.set_opacity)
+        self.opacity.valueChanged.connect(self._draw_layers)
+        self.dust_on = Button(
+            "Dust",
+            self._draw_layers,
+            "quiet",
+            "scatter-plot-outline",
+            "Ring the camera's dust, which the model did not see (D)",
+        )
+        self.dust_on.setCheckable(True)
+        self.dust_on.hide()
         self._status = Label(role="small")
         self.compare = Button(
             "Compare models",
@@ -71,6 +83,7 @@ class Viewer(QWidget):
         zoom_in, zoom_out = partial(self.canvas.zoom_by, 1.5), partial(self.canvas.zoom_by, 1 / 1.5)
         above = row(
             *self.views.values(),
+            self.dust_on,
             None,
             Button("", zoom_out, "quiet", "magnify-minus-outline", "Zoom out (-)"),
             Button("", zoom_in, "quiet", "magnify-plus-outline", "Zoom in (+)"),
@@ -92,6 +105,7 @@ class Viewer(QWidget):
         self.setLayout(column(frame(above, "bar"), self.canvas, frame(below, "foot"), gap=0))
         actions: dict[str, Callable[[], object]] = {
             "H": self.heat_on.click,
+            "D": self.dust_on.click,
             "V": lambda: self.set_view(VIEWS[(VIEWS.index(self._view) + 1) % len(VIEWS)]),
             "C": self.compare.click,
             "F": self.canvas.fit,
@@ -109,10 +123,13 @@ class Viewer(QWidget):
             self._full_size = False
             self._load()
             self._heat = self._desk.store.heat(photograph) if photograph else {}
-            outputs = shown_outputs(photograph.outcome) if photograph else []
-            focus = photograph and photograph.outcome.verdict.focus
+            outputs = shown_outputs(photograph.analysis) if photograph else []
+            focus = photograph and photograph.analysis.verdict.focus
             self.finding.offer([(title_of(name), name) for name in outputs], focus)
             self.method.setCurrentIndex(0)
+            dust = photograph and photograph.analysis.dust
+            self.dust_on.setText(f"Dust ({len(dust.spots)})" if dust else "")
+            self.dust_on.setVisible(bool(dust))
         elif self.heat_on.isEnabled() == self._may_show_heat():
             return
         for control in (self.heat_on, self.finding, self.method, self.opacity, self.compare):
@@ -156,12 +173,25 @@ class Viewer(QWidget):
         self._status.clear()
         output, method = self.finding.currentData(), self.method.currentData()
         wanted = self.heat_on.isChecked() and self._may_show_heat()
-        self.canvas.show_heat(self._heat[output] if wanted and method == _METHODS[0] else None)
+        self._show_heat(self._heat.get(output) if wanted and method == _METHODS[0] else None)
         if wanted and method != _METHODS[0]:
             self._status.setText("Working…")
-            arguments = (self._desk.context, self._photograph, method, output)
-            self._explaining = self._desk.jobs.in_engine(screening_work.explain, *arguments)
-            self._explaining.on(done=self.canvas.show_heat, ended=lambda _: self._status.clear())
+            self._explaining = self._desk.on_records(
+                opinions.explain, self._photograph, method, output
+            )
+            self._explaining.on(done=self._show_heat, ended=lambda _: self._status.clear())
+
+    def _show_heat(self, heat: HeatMap | None) -> None:
+        self.heat = heat
+        self._draw_layers()
+
+    def _draw_layers(self) -> None:
+        opacity, dust = self.opacity.value() / 100, self.dust_on.isChecked()
+        self.canvas.show_layers(
+            layers_of(self._photograph.analysis, self.heat or False, opacity, dust=dust)
+            if self._photograph
+            else []
+        )
 
     def _compare(self) -> None:
         if self._photograph:

@@ -5,14 +5,21 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from fundusdesk.clinic.photographs import Person
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.exams import EYES
+from fundusdesk.clinic.patients import Patient, Person
+from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.intake.seating import Chair
 from fundusdesk.intake.watching import Arrival
-from fundusdesk.progress import Notice
-from fundusdesk.ui.background import screening_work
+from fundusdesk.reports.record_wording import EYE_NAMES, eye_text, photograph_reason
+from fundusdesk.services import screening
+from fundusdesk.services.screening import Started
+from fundusdesk.ui.background.engine import Kept
 from fundusdesk.ui.background.jobs import Job
-from fundusdesk.ui.background.screening_work import Started
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.editing import SeatedDialog
+from fundusdesk.ui.patients.filing import person_of
+from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, column, frame, row
 from fundusdesk.ui.widgets.status import Banner
 
@@ -22,32 +29,36 @@ _SEATED_MINUTES = 10  # after the last shot; a forgotten name must not take the 
 class WatchBar(QWidget):
     started = Signal(tuple)
     photograph_wanted = Signal(int)
-    """A new shot opens only on request: someone may be grading the one on screen."""
+    latest_changed = Signal(object)
+    """The id of a new shot, or None once its patient has left."""
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk = desk
         self._job: Job | None = None
         self.folder: Path | None = None
-        self.seated: Person | None = None
-        self._to_retake: tuple[Person | None, str] | None = None
+        self.seated: Patient | Person | None = None
+        self._to_retake: list[Photograph] = []
+        self._exam_id: int | None = None
+        """Of the latest shot since this patient sat down."""
         self._leaving = QTimer(self, singleShot=True, interval=_SEATED_MINUTES * 60_000)
         self._leaving.timeout.connect(lambda: self.seat(None))
         self._where = Label(role="muted", wrap=True)
         self._who = Label(role="heading")
-        self._done = Button("Patient done", lambda: self.seat(None))
+        self.done = Button("Patient done", self._finish)
         self._latest = 0
         self._show_latest = Button(
             "Show latest shot", lambda: self.photograph_wanted.emit(self._latest), "quiet"
         )
         self.retake = Banner("heading")
+        self.retake.dismissed.connect(lambda: self._to_retake.clear())
         next_patient = Button("Next patient…", self._ask_who, icon="account-outline")
         bar = row(
             8,
             self._where,
             self._show_latest,
             self._who,
-            self._done,
+            self.done,
             next_patient,
             Button("Stop watching", self.stop, "quiet"),
             margin=5,
@@ -61,11 +72,8 @@ class WatchBar(QWidget):
         self.folder = folder
         self._show_latest.setEnabled(False)
         self._where.setText(f"Getting ready to watch {folder}")
-        rule = self._desk.settings.rule_for([folder])
         self.seat(None)
-        self._job = self._desk.jobs.in_engine(
-            screening_work.watch, self._desk.context, folder, rule
-        )
+        self._job = self._desk.with_models(screening.watch, folder, Kept(Chair))
         self._job.on(event=self._hear, ended=lambda _: self.stop())
         self.show()
 
@@ -76,24 +84,37 @@ class WatchBar(QWidget):
         self.retake.hide()
         self.hide()
 
-    def seat(self, person: Person | None) -> None:
-        """Files that name no patient go to this one from now on."""
-        self.seated = person
-        self._desk.jobs.in_engine(screening_work.seat, person)
-        self._who.setText(f"Seated: {person}" if person else "Nobody is seated")
-        self._done.setVisible(person is not None)
+    def seat(self, patient: Patient | Person | None) -> None:
+        """New files go to this one from now on. Nothing of the last patient stays on screen."""
+        self.seated, self._exam_id, self._to_retake = patient, None, []
+        self._desk.jobs.in_engine(Chair.seat, Kept(Chair), patient)
+        self._who.setText(f"Seated: {person_of(patient)}" if patient else "Nobody is seated")
+        self.done.setVisible(patient is not None)
+        self.retake.hide()
+        if self._latest:
+            self._latest = 0
+            self._show_latest.setEnabled(False)
+            self.latest_changed.emit(None)
         self._leaving.start()
 
-    def _ask_who(self) -> None:
-        self.seat(None)  # whoever was here has gone, even if the next name is never typed
-        SeatedDialog(self, self.seat).open()
+    def _finish(self) -> bool:
+        """False if the nurse would rather photograph an eye that is still missing."""
+        exam = self._desk.store.exam(self._exam_id) if self.seated and self._exam_id else None
+        missing = [EYE_NAMES[e] for e in EYES if exam and exam.eye_result(e) is Result.UNGRADABLE]
+        detail = "\n".join(f"{eye}: no photograph that can be judged." for eye in missing)
+        if missing and not asking.ask(self, "The exam is not complete.", detail, "Finish anyway"):
+            return False
+        self.seat(None)
+        return True
 
-    def _hear(self, event: Started | Arrival | Notice | None) -> None:
+    def _ask_who(self) -> None:
+        if self._finish():  # whoever was here has gone, even if the next name is never typed
+            SeatedDialog(self, self._desk, self.seat).open()
+
+    def _hear(self, event: Started | Arrival | None) -> None:
         if isinstance(event, Started):
             self._where.setText(f"Watching {self.folder}")
             self.started.emit((event.import_id,))
-        elif isinstance(event, Notice):
-            self._desk.say(event.text)
         elif event:
             self._desk.records_changed.emit()
             if event.live:
@@ -102,23 +123,26 @@ class WatchBar(QWidget):
     def _announce(self, arrival: Arrival) -> None:
         photograph = arrival.photograph
         self._leaving.start()
-        self._latest = photograph.id
+        self._latest, self._exam_id = photograph.id, photograph.exam_id or self._exam_id
         self._show_latest.setEnabled(True)
-        shot = (photograph.person, photograph.eye)
-        if photograph.verdict.gradable and photograph.eye and shot == self._to_retake:
-            self.retake.hide()
+        self.latest_changed.emit(photograph.id)
         if arrival.needs_retake:
-            self._to_retake = shot
-            whose = ", ".join(
-                filter(
-                    None,
-                    [
-                        str(photograph.person or ""),
-                        photograph.eye and photograph.eye_text.lower(),
-                        photograph.path.name,
-                    ],
-                )
-            )
-            self.retake.say(f"Retake ({whose}). {photograph.verdict.reason}", "ungradable")
+            self._to_retake.append(photograph)
             QApplication.beep()
             QApplication.alert(self.window())
+        else:
+            self._to_retake = [p for p in self._to_retake if not _replaces(photograph, p)]
+        if self._to_retake:
+            poor = self._to_retake[-1]
+            whose = [str(poor.person or ""), poor.eye and eye_text(poor).lower(), poor.path.name]
+            text = f"Retake ({', '.join(filter(None, whose))}). {photograph_reason(poor)}"
+            self.retake.say(text, "ungradable")
+        else:
+            self.retake.hide()
+
+
+def _replaces(shot: Photograph, poor: Photograph) -> bool:
+    """Once another patient is being photographed, it is too late for a retake."""
+    if shot.patient and poor.patient and shot.patient != poor.patient:
+        return True
+    return shot.verdict.gradable and poor.eye in ("", shot.eye)

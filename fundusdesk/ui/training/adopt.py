@@ -31,7 +31,9 @@ class AdoptDialog(asking.Dialog):
         )
         self.confirm.setEnabled(False)
         self._progress.report(Progress("Starting"))
-        job = desk.jobs.in_engine(trainer_work.beside_current, run, desk.settings.model)
+        job = desk.jobs.in_engine(
+            trainer_work.beside_current, run, desk.settings.model, desk.settings.device
+        )
         self.own(
             job.on(
                 event=self._progress.report,

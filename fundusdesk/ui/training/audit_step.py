@@ -3,6 +3,7 @@
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.outputs import AUDIT
 from fundusdesk.saving import save_bytes
 from fundusdesk.ui.background import trainer_work
 from fundusdesk.ui.background.trainer_work import AuditView, FaultView
@@ -60,7 +61,9 @@ class AuditStep(Step):
             self._faults.addWidget(_card(fault))
 
     def _save_json(self) -> None:
-        if self.audit and (path := asking.choose_target(self, "Save the audit", "audit.json")):
+        if self.audit and (
+            path := asking.choose_target(self, "Save the audit", "audit.json", AUDIT)
+        ):
             with self.desk.reporting():
                 save_bytes(path, self.audit.json.encode())
 

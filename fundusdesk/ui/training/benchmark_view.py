@@ -102,7 +102,7 @@ class BenchmarkPage(QWidget):
         items = (self.models.item(number) for number in range(self.models.count()))
         if names := [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]:
             folder = data_folder() / "benchmarks" / datetime.now().strftime("%Y-%m-%d %H.%M.%S")
-            self._ask(folder, trainer_work.benchmark, names, self._data)
+            self._ask(folder, trainer_work.benchmark, names, self._data, self._desk.settings.device)
 
     def _open_saved(self) -> None:
         if folder := asking.choose_folder(self, "A benchmark's folder"):

@@ -95,7 +95,7 @@ class DataStep(Step):
 
     def _add_reviewed(self) -> None:
         self.ask_engine(
-            "Reading", self._take, trainer_work.describe_reviewed, self.desk.context.records
+            "Reading", self._take, trainer_work.describe_reviewed, self.desk.opened_store
         )
 
     def _read(self, spec: SourceSpec) -> None:

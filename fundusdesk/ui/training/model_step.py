@@ -91,6 +91,7 @@ class ModelStep(Step):
             recipe_name=self.recipe.currentData(),
             recipe=self._recipe(),
             weights=self._weights,
+            device=self.desk.settings.device,
         )
 
     def _arch(self) -> str:
@@ -126,6 +127,7 @@ class ModelStep(Step):
             self._arch(),
             recipe,
             self.plan.photographs,
+            self.desk.settings.device,
         )
 
     def _show_estimate(self, seconds: float) -> None:

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from fundusdesk.errors import UserError
 from fundusdesk.models import catalogue
+from fundusdesk.outputs import MODEL
 from fundusdesk.saving import save_bytes
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
@@ -41,9 +42,9 @@ class ModelsView(QWidget):
 
     def export_model(self) -> None:
         name = self._selected()
-        if path := asking.choose_target(self, "Export the model", name + catalogue.SUFFIX):
+        if path := asking.choose_target(self, "Export the model", name + catalogue.SUFFIX, MODEL):
             with self._desk.reporting():
-                save_bytes(path, self._models[name].path.read_bytes())
+                save_bytes(path, self._models[name].standalone_bytes())
                 self._desk.say(f"Saved {path}.")
 
     def _imported(self, name: str) -> None:

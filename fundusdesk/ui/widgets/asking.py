@@ -8,6 +8,8 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
+from fundusdesk.errors import UserError
+from fundusdesk.outputs import Kind, require_outputs
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.widgets.basics import Button, Label, Part, column, row
 
@@ -78,18 +80,27 @@ def choose_file(parent: QWidget, title: str, kinds: str) -> Path | None:
     return Path(chosen) if chosen else None
 
 
-def choose_target(parent: QWidget, title: str, name: str) -> Path | None:
-    """The file keeps the suffix of `name`, so that no photograph can be saved over."""
-    suffix = Path(name).suffix
-    chosen = QFileDialog.getSaveFileName(parent, title, str(Path.home() / name), f"*{suffix}")[0]
-    if not chosen or chosen.lower().endswith(suffix):
+def choose_target(parent: QWidget, title: str, name: str, kind: Kind) -> Path | None:
+    """Asks again until the file is new, or an earlier one of this kind. It keeps name's suffix."""
+    start = Path.home() / name
+    while target := _ask_for_target(parent, title, start):
+        try:
+            require_outputs((target, kind))
+        except UserError as error:
+            tell(parent, "It cannot be saved there.", str(error))
+            start = target.with_name(name)
+        else:
+            return target
+    return None
+
+
+def _ask_for_target(parent: QWidget, title: str, start: Path) -> Path | None:
+    chosen = QFileDialog.getSaveFileName(parent, title, str(start), f"*{start.suffix}")[0]
+    if not chosen or chosen.lower().endswith(start.suffix):
         return Path(chosen) if chosen else None
-    target = Path(chosen + suffix)  # the chooser has not asked about this name
-    return (
-        target
-        if not target.exists() or ask(parent, "Replace it?", str(target), "Replace")
-        else None
-    )
+    target = Path(chosen + start.suffix)  # the chooser has not asked about this name
+    wanted = not target.exists() or ask(parent, "Replace it?", str(target), "Replace")
+    return target if wanted else None
 
 
 def open_outside(path: Path) -> None:

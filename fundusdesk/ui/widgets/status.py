@@ -3,14 +3,22 @@
 import time
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QFrame, QProgressBar
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from fundusdesk.analysis.verdict import Result
+from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.progress import Progress
 from fundusdesk.ui.widgets.basics import Button, Label, column, row, set_tone
 
 Offer = tuple[str, Callable[[], object]]
 """A button's text, and what it does."""
+
+DISC_VIEW = "Disc view"
+
+
+def is_disc_view(verdict: Verdict) -> bool:
+    """It cannot clear an eye, but to call it ungradable would send the nurse for a retake."""
+    return verdict.disc_only and verdict.result is Result.UNGRADABLE
 
 
 def result_text(result: Result, urgent: bool) -> str:
@@ -32,8 +40,17 @@ class Badge(Label):
         self.setText(result_text(result, urgent) if result else "To grade")
         set_tone(self, result or "")
 
+    def show_verdict(self, verdict: Verdict | None) -> None:
+        if verdict and is_disc_view(verdict):
+            self.setText(DISC_VIEW)
+            set_tone(self, "")
+        else:
+            self.show_result(verdict.result if verdict else None, bool(verdict and verdict.urgent))
+
 
 class Banner(QFrame):
+    dismissed = Signal()
+
     def __init__(self, text_role: str = "") -> None:
         super().__init__()
         self.setProperty("role", "banner")
@@ -41,7 +58,11 @@ class Banner(QFrame):
         self._offer: Offer | None = None
         self.button = Button("", self._take_offer)
         layout = row(
-            8, self.text, self.button, Button("", self.hide, "quiet", "close", "Dismiss"), margin=5
+            8,
+            self.text,
+            self.button,
+            Button("", self.dismiss, "quiet", "close", "Dismiss"),
+            margin=5,
         )
         layout.setStretchFactor(self.text, 1)
         self.setLayout(layout)
@@ -55,6 +76,10 @@ class Banner(QFrame):
         set_tone(self, tone)
         self.show()
 
+    def dismiss(self) -> None:
+        self.hide()
+        self.dismissed.emit()
+
     def drop_news(self) -> None:
         """Hide a plain message. A warning stays until it is dismissed."""
         if not self.property("tone"):
@@ -64,6 +89,23 @@ class Banner(QFrame):
         self.hide()
         if self._offer:
             self._offer[1]()
+
+
+class Notices(QWidget):
+    """Warnings that no later message may take the place of."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.banners: dict[str, Banner] = {}
+        self._column = column(gap=0)
+        self.setLayout(self._column)
+
+    def add(self, text: str) -> Banner:
+        if text not in self.banners:
+            self.banners[text] = Banner()
+            self._column.addWidget(self.banners[text])
+        self.banners[text].say(text, "ungradable")
+        return self.banners[text]
 
 
 class ProgressStrip(QFrame):

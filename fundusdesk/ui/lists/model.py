@@ -13,11 +13,13 @@ from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.picture import UnreadableError
+from fundusdesk.reports.record_wording import eye_text, flag_texts
 from fundusdesk.storage.listing import Kind
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.basics import tip_text
 from fundusdesk.ui.widgets.pictures import to_image
+from fundusdesk.ui.widgets.status import is_disc_view
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -37,11 +39,12 @@ class Line:
     reviewed: bool
     flags: list[str]
     photograph: Photograph | None
+    disc_view: bool = False
 
 
 def is_hidden(photograph: Photograph, blind: bool) -> bool:
     """Blind grading hides the model's word on a retina until the grade is in."""
-    return blind and not photograph.review.decided and bool(photograph.outcome.probabilities)
+    return blind and not photograph.review.decided and bool(photograph.analysis.probabilities)
 
 
 class ListModel(QAbstractListModel):
@@ -49,6 +52,7 @@ class ListModel(QAbstractListModel):
         super().__init__()
         self._desk, self._kind = desk, kind
         self.ids: list[int] = []
+        self.selection_shown = True
         self._lines: dict[int, Line] = {}
         self._thumbnails: OrderedDict[str, QImage] = OrderedDict()
         self._wanted: OrderedDict[str, Photograph] = OrderedDict()
@@ -62,6 +66,9 @@ class ListModel(QAbstractListModel):
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return 0 if parent.isValid() else len(self.ids)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return super().flags(index) | Qt.ItemFlag.ItemIsDragEnabled
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         roles = Qt.ItemDataRole
@@ -128,15 +135,16 @@ def _thumbnail(store: Store, photograph: Photograph) -> QImage:
 
 def _photograph_line(photograph: Photograph, blind: bool) -> Line:
     verdict, person = photograph.verdict, photograph.person
-    eye = photograph.eye_text.replace("estimated", "est.") if photograph.eye else ""
+    eye = eye_text(photograph).replace("estimated", "est.") if photograph.eye else ""
     return Line(
         title=photograph.path.name,
-        detail=" · ".join(filter(None, [person.patient if person else "No patient", eye])),
+        detail=" · ".join(filter(None, [person.id if person else "No patient", eye])),
         result=None if is_hidden(photograph, blind) else verdict.result,
         urgent=verdict.urgent,
         reviewed=photograph.review.decided,
-        flags=photograph.flags,
+        flags=flag_texts(photograph.flags),
         photograph=photograph,
+        disc_view=is_disc_view(verdict),
     )
 
 
@@ -147,6 +155,6 @@ def _exam_line(exam: Exam, blind: bool) -> Line:
         result=None if blind and not exam.confirmed else exam.result,
         urgent=exam.urgent,
         reviewed=exam.confirmed,
-        flags=exam.flags,
+        flags=flag_texts(exam.flags),
         photograph=min(exam.shots, key=lambda photograph: photograph.id, default=None),
     )

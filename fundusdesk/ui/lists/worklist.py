@@ -1,23 +1,22 @@
 """A worklist of photographs or exams: its filters, its order and its selection."""
 
-import time
 from collections import Counter
 from dataclasses import replace
 from datetime import date
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QHeaderView, QLineEdit, QTableView
+from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QWidget
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.storage.listing import Kind, Query, count_results, list_ids
 from fundusdesk.storage.store import Store
-from fundusdesk.ui.background.jobs import Job
+from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.lists.model import ListModel
+from fundusdesk.ui.lists.view import ListView
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, column, frame, row, shortcut
-from fundusdesk.ui.widgets.list_model import ListModel
-from fundusdesk.ui.widgets.list_row import ROW_HEIGHT, RowPainter
 
 _FILTERS = {
     "All": (),
@@ -27,7 +26,6 @@ _FILTERS = {
     "Routine": (Result.ROUTINE,),
     "Other": (Result.NOT_FUNDUS, Result.ERROR),
 }
-_CALM_SECONDS = 0.4  # between refreshes while results pour in
 
 
 class Worklist(QFrame):
@@ -37,7 +35,7 @@ class Worklist(QFrame):
     touched = Signal()
     """Someone chose a row."""
 
-    def __init__(self, desk: Desk, kind: Kind) -> None:
+    def __init__(self, desk: Desk, kind: Kind, *above: QWidget) -> None:
         super().__init__()
         self.setProperty("role", "left")
         self.setFixedWidth(318)
@@ -50,10 +48,12 @@ class Worklist(QFrame):
         self._anchored = False
         """Once a row is open it stays open: a key must not grade a photograph that just slid in."""
         self._last_row = 0
-        self._job: Job | None = None
-        self._stale, self._rested_at = True, 0.0
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._start_query)
+        self._followed: int | None = None
+        self._held: set[int] = set()
+        """Rows that keep their place, or stay open, whatever their results now are."""
+        self._refresher = Refresher(
+            desk.jobs, lambda: (desk.store, self.query, self.scope_query), _answer, self._show
+        )
 
         self.scope = Choice(
             [("Today", "today"), ("Last opened", "opened"), ("Everything", "all")], "What to list"
@@ -85,9 +85,10 @@ class Worklist(QFrame):
         self._nothing.hide()
 
         self.model = ListModel(desk, kind)
-        self.view = _table_of(self.model)
+        self.view = ListView(self.model, "Worklist")
         self.view.selectionModel().currentRowChanged.connect(self._row_changed)
         controls = column(
+            *above,
             row(self.scope, self.order),
             row(self.search, self.unreviewed),
             self._chip_box,
@@ -118,8 +119,7 @@ class Worklist(QFrame):
 
     @property
     def settled(self) -> bool:
-        """No refresh is due or under way."""
-        return not self._timer.isActive() and not (self._job and self._job.running)
+        return self._refresher.settled
 
     def show_imports(self, imports: tuple[int, ...]) -> None:
         self._imports = imports
@@ -156,13 +156,30 @@ class Worklist(QFrame):
         self._filter = name
         self.open_top()
 
+    def hold_current(self) -> None:
+        """If a graded row moved, the next key would pass over those that had been below it."""
+        if self.current is not None:
+            self._held.add(self.current)
+
+    def follow(self, wanted: int | None) -> None:
+        """Open a row that may not be listed yet, or none, and leave the filters alone."""
+        self._anchored = True
+        self._choose(wanted)
+        self._followed = wanted
+        self.view.setCurrentIndex(QModelIndex())
+        self._refresher.now()
+
+    def show_selection(self, shown: bool) -> None:
+        self.model.selection_shown = shown
+        self.view.viewport().update()
+
     def refresh(self) -> None:
-        self._stale = True
-        if self.isVisible() or self._kind == "photographs":
-            self._schedule()
+        if self._in_use:
+            self._refresher.soon()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._schedule()
+        if self._kind == "exams":
+            self._refresher.now()
 
     def widen(self, scope: str) -> None:
         self.scope.choose(scope)
@@ -171,30 +188,17 @@ class Worklist(QFrame):
         self.search.clear()
         self._ask_anew()
 
+    @property
+    def _in_use(self) -> bool:
+        return self.isVisible() or self._kind == "photographs"
+
     def _ask_anew(self) -> None:
-        self._rested_at = 0
-        self._timer.stop()
-        self.refresh()
+        self._held.clear()
+        if self._in_use:
+            self._refresher.now()
 
-    def _schedule(self) -> None:
-        if self._stale and self.settled:
-            self._timer.start(int(1000 * max(0, self._rested_at - time.monotonic())))
-
-    def _start_query(self) -> None:
-        self._stale = False
-        query, started = self.query, time.monotonic()
-
-        def show(answer: tuple[list[int], Counter[Result], int]) -> None:
-            if query == self.query:
-                self._rested_at = time.monotonic() + max(
-                    _CALM_SECONDS * bool(answer[0]), 10 * (time.monotonic() - started)
-                )
-                self._show(*answer)
-
-        self._job = self._desk.jobs.in_thread(_answer, self._desk.store, query, self.scope_query)
-        self._job.on(done=show, ended=lambda _: self._schedule())
-
-    def _show(self, ids: list[int], counts: Counter[Result], total: int) -> None:
+    def _show(self, answer: tuple[list[int], Counter[Result], int]) -> bool:
+        ids, counts, total = answer
         self.total = total
         for name, results in _FILTERS.items():
             count = sum(counts[result] for result in results or Result)
@@ -204,11 +208,15 @@ class Worklist(QFrame):
             self.chips[name].setChecked(name == self._filter)
         self._chip_box.setVisible(not self._desk.settings.blind)
         self._nothing.setVisible(not ids)
-        scrolled = self.view.verticalScrollBar().value()
-        self.model.set_ids(ids)
-        self.view.verticalScrollBar().setValue(scrolled)
-        # A photograph that was just graded stays open, though "To grade" no longer lists it.
-        lingering = self._anchored and self.unreviewed.isChecked()
+        if self._held:
+            held = self._held.intersection(ids, self.model.ids)
+            places = [(place, one) for place, one in enumerate(self.model.ids) if one in held]
+            ids = [one for one in ids if one not in held]
+            for place, one in places:
+                ids.insert(place, one)
+        self.view.show_ids(ids)
+        # A photograph that was just graded stays open, though the filters no longer list it.
+        lingering = self._anchored and self.current in {*self._held, self._followed}
         if self._anchored and self.current in ids:
             self._select_row(ids.index(self.current), scroll=False)
         elif not lingering:
@@ -217,6 +225,7 @@ class Worklist(QFrame):
             if ids:
                 self._select_row(0, scroll=True)
         self.refreshed.emit()
+        return bool(ids)
 
     def _select_row(self, number: int, *, scroll: bool) -> None:
         self._last_row = number
@@ -235,26 +244,6 @@ class Worklist(QFrame):
         if wanted != self.current:
             self.current = wanted
             self.chosen.emit(wanted)
-
-
-def _table_of(model: ListModel) -> QTableView:
-    """A table, not a list view: with rows of one height it never visits those out of sight."""
-    view = QTableView()
-    view.setProperty("role", "plain")
-    view.setAccessibleName("Worklist")
-    view.setModel(model)
-    view.setItemDelegate(RowPainter(model))
-    view.setShowGrid(False)
-    view.setTabKeyNavigation(False)
-    view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-    view.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-    view.verticalScrollBar().setSingleStep(ROW_HEIGHT // 3)
-    view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-    view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-    view.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
-    view.horizontalHeader().hide()
-    view.verticalHeader().hide()
-    return view
 
 
 def _answer(store: Store, query: Query, scope: Query) -> tuple[list[int], Counter[Result], int]:

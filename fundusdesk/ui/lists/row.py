@@ -6,9 +6,10 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from fundusdesk.tables import printable
+from fundusdesk.ui.lists.model import Index, Line, ListModel
 from fundusdesk.ui.theme import theme
-from fundusdesk.ui.widgets.list_model import Index, Line, ListModel
 from fundusdesk.ui.widgets.pictures import draw_fitted
+from fundusdesk.ui.widgets.status import DISC_VIEW
 
 ROW_HEIGHT = 58
 
@@ -27,7 +28,7 @@ class RowPainter(QStyledItemDelegate):
         colours, box = theme.colours, option.rect
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if option.state & QStyle.StateFlag.State_Selected:
+        if option.state & QStyle.StateFlag.State_Selected and self._model.selection_shown:
             painter.fillRect(box, colours.of("selected"))
             painter.fillRect(QRect(box.left(), box.top(), 3, box.height()), colours.of("accent"))
 
@@ -70,6 +71,8 @@ class RowPainter(QStyledItemDelegate):
         colours, tone = theme.colours, str(line.result or "muted")
         urgent = line.urgent and line.result is not None
         text = "Urgent" if urgent else line.result.label if line.result else "To grade"
+        if line.result and line.disc_view:
+            text, tone = DISC_VIEW, "muted"
         font = _font(font, 11, bold=True)
         width = QFontMetrics(font).horizontalAdvance(text) + 14
         badge = QRect(line_box.right() - width, line_box.top(), width, line_box.height())

@@ -1,0 +1,1 @@
+"""Lists of photographs or exams, of any length."""

@@ -1,0 +1,124 @@
+"""A form for a patient, which offers those on record as their id or name is typed."""
+
+from dataclasses import replace
+from datetime import date
+
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
+
+from fundusdesk.clinic.patients import MAX_NAME, Patient, Person, check_person, contradict
+from fundusdesk.errors import UserError
+from fundusdesk.storage.patients import exams_of, patients_with_id, search_patients
+from fundusdesk.ui.background.refreshing import Refresher
+from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.patients.filing import details_of
+from fundusdesk.ui.widgets import asking
+from fundusdesk.ui.widgets.basics import Choice, row
+
+SAME, ANOTHER = "Same patient", "Another person"
+
+_SEXES = [("Not known", ""), ("Female", "F"), ("Male", "M"), ("Other", "O")]
+_MOST_ASKED = 3  # namesakes; any other can be picked from the list
+
+
+class PersonDialog(asking.Dialog):
+    def __init__(
+        self, parent: QWidget, desk: Desk, title: str, patient: Patient | None, day: str | None
+    ) -> None:
+        """Without `day` the form does not ask for one."""
+        super().__init__(parent, title, 520)
+        self._desk, self._picked = desk, patient
+        self._found: list[Patient] = []
+        self._sought = ""
+        self.patient, self.name, self.birth_date = (QLineEdit(maxLength=MAX_NAME) for _ in range(3))
+        self.birth_date.setPlaceholderText("year-month-day")
+        self.sex = Choice(_SEXES, "Sex")
+        self.day = QLineEdit(day or date.today().isoformat())
+        self.matches = QListWidget()
+        self.matches.setAccessibleName("Patients on record")
+        self.matches.setFixedHeight(104)
+        self.form = QFormLayout()
+        self.form.addRow("Patient id", self.patient)
+        self.form.addRow("Name", self.name)
+        self.form.addRow("Birth date", row(self.birth_date, self.sex))
+        if day:
+            self.form.addRow("Day of exam", self.day)
+        self._fill(patient.person if patient else Person(""))
+        self._searching = Refresher(
+            desk.jobs, lambda: (desk.store, self._sought), search_patients, self._offer
+        )
+        self.finished.connect(self._searching.stop)
+        self.matches.itemClicked.connect(self._pick)
+        self.matches.itemActivated.connect(self._pick)
+        self.patient.textEdited.connect(self._another_id)
+        for box in (self.patient, self.name):
+            box.textEdited.connect(self._seek)
+
+    def accept(self) -> None:
+        boxes = (self.patient, self.name, self.birth_date)
+        person = Person(*(box.text().strip() for box in boxes), sex=self.sex.currentData())
+        if self._picked and self._picked.person.id == person.id:
+            person = replace(person, issuer=self._picked.person.issuer)
+        try:
+            if self._save(person, self.day.text().strip()):
+                super().accept()
+        except UserError as error:
+            self.error.say(str(error))
+
+    def _save(self, person: Person, day: str) -> bool:
+        raise NotImplementedError
+
+    def _offer_records(self) -> None:
+        self.form.insertRow(2, "On record", self.matches)
+
+    def _identify(
+        self, person: Person, day: str, besides: Patient | None = None
+    ) -> Patient | Person | None:
+        """A record, or the person if they are new. None is Cancel. Equal ids are never merged
+        unasked."""
+        check_person(person, day)
+        if self._picked not in (None, besides) and self._picked.person == person:
+            return self._picked
+        store = self._desk.store
+        namesakes = [other for other in patients_with_id(store, person.id) if other != besides]
+        namesakes.sort(key=lambda other: contradict(person, other.person))
+        for other in namesakes[:_MOST_ASKED]:
+            days = ", ".join(exam.day for exam in exams_of(store, other)[:4])
+            known = "\n".join(filter(None, [_line(other), days and f"Examined on {days}"]))
+            answer = asking.ask(self, "A patient already has this id.", known, SAME, ANOTHER)
+            if answer != ANOTHER:
+                return other if answer else None
+        return person
+
+    def _fill(self, person: Person) -> None:
+        self.patient.setText(person.id)
+        self.name.setText(person.name)
+        self.birth_date.setText(person.birth_date)
+        self.sex.choose(person.sex)
+
+    def _another_id(self, text: str) -> None:
+        """Someone else must not get this patient's name."""
+        if self._picked:
+            same = text.strip() == self._picked.person.id
+            person = self._picked.person if same else Person("")
+            for box, theirs in ((self.name, person.name), (self.birth_date, person.birth_date)):
+                if not box.isModified():
+                    box.setText(theirs)
+            self.sex.choose(person.sex)
+
+    def _seek(self, text: str) -> None:
+        self._sought = text.strip()
+        self._searching.now()
+
+    def _offer(self, found: list[Patient]) -> bool:
+        self._found = found if self._sought else []
+        self.matches.clear()
+        self.matches.addItems([_line(patient) for patient in self._found])
+        return False
+
+    def _pick(self) -> None:
+        self._picked = self._found[self.matches.currentRow()]
+        self._fill(self._picked.person)
+
+
+def _line(patient: Patient) -> str:
+    return " · ".join(filter(None, [str(patient.person), details_of(patient.person)]))
