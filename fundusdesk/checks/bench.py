@@ -14,6 +14,7 @@ from PIL import Image
 
 from fundusdesk.analysis.preprocess import FIELD_SIZE
 from fundusdesk.checks import specimens
+from fundusdesk.checks.failures import refuse_takeover
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.files import list_images
@@ -86,6 +87,8 @@ class Bench:
     source: Path
     scratch: Path
     count: int
+    device: str = "cpu"
+    """Timed as well as the processor."""
 
     @cached_property
     def originals(self) -> list[bytes]:
@@ -150,4 +153,5 @@ def run_command(*arguments: object) -> str:
     )
     if done.returncode:
         raise UserError(f"A timed command failed: {done.stderr.strip().splitlines()[-1:]}")
+    refuse_takeover(done.stderr)
     return done.stdout

@@ -11,6 +11,7 @@ from PIL import Image
 from fundusdesk import __version__
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.checks import specimens
+from fundusdesk.checks.failures import CheckFailedError, refuse_takeover
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.folders import SAMPLE, cache_folder, data_folder, log_folder
 from fundusdesk.imaging.reading import encode_jpeg
@@ -18,26 +19,23 @@ from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_mode
 from fundusdesk.models.runners.devices import choose_device, unused_gpu_hint
 from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.progress import finish
-from fundusdesk.reports.exports import export_photographs
-from fundusdesk.services.screening import Screeners, screen
+from fundusdesk.services.exports import export_table
+from fundusdesk.services.screeners import Screeners
+from fundusdesk.services.screening import screen
 from fundusdesk.storage.listing import Query, list_ids
 from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import Store
-from fundusdesk.workers import core_count
+from fundusdesk.workers import Device, core_count
 
 _LIBRARIES = ("torch", "torchvision", "timm", "onnxruntime", "PySide6", "PIL", "cv2", "pydicom")
 _TRAINING_SECONDS = 600
 
 
-class CheckFailedError(Exception):
-    pass
-
-
-def facts() -> Iterator[tuple[str, str]]:
+def facts(device: Device) -> Iterator[tuple[str, str]]:
     yield "FundusDesk", __version__
     yield "Python", f"{platform.python_version()} on {platform.platform()}"
     yield "Libraries", ", ".join(f"{n} {import_module(n).__version__}" for n in _LIBRARIES)
-    yield "Device", f"{choose_device('auto')}, {core_count()} cores. {unused_gpu_hint()}".strip()
+    yield "Device", f"{choose_device(device)}, {core_count()} cores. {unused_gpu_hint()}".strip()
     yield from (
         ("Data", str(data_folder())),
         ("Cache", str(cache_folder())),
@@ -50,10 +48,14 @@ def _expect(condition: object, otherwise: str) -> None:
         raise CheckFailedError(otherwise)
 
 
-def _screened(store: Store, paths: list[Path], model: str = DEFAULT_MODEL) -> list[Photograph]:
+def _screened(
+    store: Store, paths: list[Path], device: Device, model: str = DEFAULT_MODEL
+) -> list[Photograph]:
+    settings, events = UserSettings(model=model, device=device), list[object]()
     with Screeners() as screeners:
-        finish(screen(store, UserSettings(model=model, grader="doctor"), screeners, paths))
-    return list(store.photographs(list_ids(store, Query())))
+        done = finish(screen(store, settings, screeners, paths), events.append)
+    refuse_takeover(*map(str, events))
+    return list(store.photographs(list_ids(store, Query(imports=(done.import_id,)))))
 
 
 def _diseased(folder: Path) -> Path:
@@ -62,30 +64,31 @@ def _diseased(folder: Path) -> Path:
     return path
 
 
-def _screening(folder: Path) -> None:
+def _screening(folder: Path, device: Device) -> None:
     from fundusdesk.models.runners.graph import export_weightless_graph
 
     for model in BUNDLED_MODELS:
         with Store(None) as store:
-            photographs = _screened(store, [SAMPLE, _diseased(folder)], model)
+            photographs = _screened(store, [SAMPLE, _diseased(folder)], device, model)
             results = [photograph.verdict.result for photograph in photographs]
             _expect(results == [Result.ROUTINE, Result.REFER], f"{model} gave {', '.join(results)}")
             for name in ("results.csv", "results.xlsx"):
-                export_photographs(store, [p.id for p in photographs], folder / name)
+                export_table(store, Query(), folder / name)
     _expect(
-        choose_device("auto") != "cpu" or any(cache_folder().rglob("*.onnx")),
+        choose_device(device) != "cpu" or any(cache_folder().rglob("*.onnx")),
         "no encoder's graph was kept",
     )
     # The bundled encoders need no export, but those that users train do.
     export_weightless_graph(encoders_of(find_model(DEFAULT_MODEL))[0])
 
 
-def _heat_maps(folder: Path) -> None:
+def _heat_maps(folder: Path, device: Device) -> None:
     from fundusdesk.analysis.explain import explain_with
 
     with Store(None) as store:
         healthy, diseased = (
-            store.heat(p)["referable"] for p in _screened(store, [SAMPLE, _diseased(folder)])
+            store.heat(p)["referable"]
+            for p in _screened(store, [SAMPLE, _diseased(folder)], device)
         )
     _expect(diseased.levels.max() > 10 * healthy.levels.max(), "lesions are not marked")
     other = explain_with(
@@ -94,7 +97,7 @@ def _heat_maps(folder: Path) -> None:
     _expect(other.levels.any(), "LayerCAM is blank")
 
 
-def _formats(folder: Path) -> None:
+def _formats(folder: Path, device: Device) -> None:
     pixels = specimens.retina()
     files = {}
     for suffix, kind in (("jp2", "JPEG2000"), ("png", "PNG"), ("tif", "TIFF"), ("webp", "WEBP")):
@@ -105,25 +108,25 @@ def _formats(folder: Path) -> None:
     for name, content in files.items():
         (folder / name).write_bytes(content)
     with Store(None) as store:
-        for photograph in _screened(store, [folder / name for name in files]):
+        for photograph in _screened(store, [folder / name for name in files], device):
             verdict = photograph.verdict
             _expect(verdict.result is Result.ROUTINE, f"{photograph.path.name}: {verdict.reasons}")
 
 
-def _reports(folder: Path) -> None:
+def _reports(folder: Path, device: Device) -> None:
     from fundusdesk.ui.application import start_application
     from fundusdesk.ui.reports.saving import save_reports
 
     start_application()
     with Store(None) as store:
-        exams = [p.exam_id for p in _screened(store, [_diseased(folder)]) if p.exam_id]
+        exams = [p.exam_id for p in _screened(store, [_diseased(folder)], device) if p.exam_id]
         for dicom in (False, True):
             finish(save_reports(store, exams, Clinic(), folder, False, dicom))
     pdf = next(folder.glob("*.pdf")).read_bytes()
     _expect(b"/Image" in pdf and b"/Font" in pdf, "the PDF lacks its picture, or no font was found")
 
 
-def _training(folder: Path) -> None:
+def _training(folder: Path, device: Device) -> None:
     from fundusdesk_trainer.data.sources import SourceSpec
     from fundusdesk_trainer.training.recipes import RECIPES
     from fundusdesk_trainer.training.run_folder import RunFolder
@@ -132,37 +135,39 @@ def _training(folder: Path) -> None:
     data = (SourceSpec(path=specimens.write_classes(folder / "data", 8)),)
     recipe = RECIPES["recommended"].changed(["start=bundled", "size=96", "epochs=1"])
     run = RunFolder(folder / "run")
-    RunSettings(name="check", data=data, arch="eff", recipe_name="recommended", recipe=recipe).save(
-        run.settings
-    )
+    RunSettings(
+        name="check", data=data, arch="eff", recipe_name="recommended", recipe=recipe, device=device
+    ).save(run.settings)
     with run.start_process() as process:
         try:
             process.wait(_TRAINING_SECONDS)
         finally:
             process.kill()
+    refuse_takeover(*(event["text"] for event in run.events() if event["kind"] == "notice"))
     said = [event["text"] for event in run.events() if event["kind"] == "error"]
     _expect(
         run.state() == "finished", " ".join(said) or f"its process ended with {process.returncode}"
     )
     with Store(None) as store:
         _expect(
-            _screened(store, [SAMPLE], str(run.model))[0].analysis.probabilities,
+            _screened(store, [SAMPLE], device, str(run.model))[0].analysis.probabilities,
             "its model does not screen",
         )
 
 
-def _window(folder: Path) -> None:
+def _window(folder: Path, device: Device) -> None:
     from fundusdesk.ui.dialogs.manual import ManualDialog
     from fundusdesk.ui.driving import driven_window, wait_until
     from fundusdesk.ui.window import TRAINER
 
+    UserSettings(device=device).save()
     with driven_window([SAMPLE]) as window:
         wait_until(lambda: not window.screening.viewer.canvas.image.isNull())
         window.show_page(TRAINER)
         _expect(ManualDialog(window).contents.count(), "the manual is missing")
 
 
-CHECKS: dict[str, Callable[[Path], None]] = {
+CHECKS: dict[str, Callable[[Path, Device], None]] = {
     "Screening": _screening,
     "Heat maps": _heat_maps,
     "DICOM and other formats": _formats,

@@ -2,27 +2,32 @@
 
 import multiprocessing
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import torch
 
-from fundusdesk.analysis.preprocess import field_for
-from fundusdesk.analysis.screener import Screener
+from fundusdesk.analysis.preprocess import field_for, model_input
 from fundusdesk.checks import stock
 from fundusdesk.checks.bench import FORMS, Bench, Row, ratio_row, run_command
-from fundusdesk.models.card import GRADABLE
-from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
+from fundusdesk.checks.failures import CheckFailedError, refuse_takeover
+from fundusdesk.errors import explain
+from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
+from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import probabilities_of
-from fundusdesk.models.runners.devices import choose_device
+from fundusdesk.models.runners.devices import open_runner
+from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk_trainer.evaluation.cost import batch_runner
 from fundusdesk_trainer.training.run_folder import RunFolder
 
 _TOLERANCE = 0.01
 _TRAINING_BATCH = 8
+_GPU_TARGETS = {1: 6, 100: 2, 1000: 2}  # by batch size
 
 
 def _afresh(measure: Callable[..., float], *arguments: object) -> float:
@@ -76,28 +81,8 @@ def formats(bench: Bench) -> Iterator[Row]:
 
 
 def agreement(bench: Bench) -> Iterator[Row]:
-    for device in dict.fromkeys(["cpu", choose_device("auto")]):
-        worst = 0.0
-        for model in map(find_model, BUNDLED_MODELS):
-            network = model.network()
-            with Screener(model, "cpu" if device == "cpu" else "auto") as screener, torch.no_grad():
-                for content in bench.originals:
-                    field = field_for(content, model.card.preprocessing)
-                    logits = network(torch.tensor(field.pixels).permute(2, 0, 1)[None] / 255)
-                    plain = dict(
-                        zip(
-                            model.card.output_names,
-                            probabilities_of(model.card, logits.numpy())[0],
-                            strict=True,
-                        )
-                    )
-                    gaps = (
-                        abs(p - plain[name])
-                        for name, p in screener.screen(field).probabilities.items()
-                        # Another model shows the lower of its own and the default one's.
-                        if name != GRADABLE or model.card.name == DEFAULT_MODEL
-                    )
-                    worst = max(worst, max(gaps, default=0))
+    for device in dict.fromkeys(["cpu", bench.device]):
+        worst = max(_largest_gap(find_model(n), bench.originals, device) for n in BUNDLED_MODELS)
         yield Row(
             f"Largest gap from float32, {device}",
             f"{worst:.1e}",
@@ -106,28 +91,37 @@ def agreement(bench: Bench) -> Iterator[Row]:
         )
 
 
+def _largest_gap(model: ModelFile, files: list[bytes], device: str) -> float:
+    card, fed, network = model.card, model.card.preprocessing, model.network()
+    notices: list[str] = []
+    inputs = [model_input(field_for(file, fed), fed) for file in files]
+    features = []
+    for source in encoders_of(model):
+        with closing(open_runner(source, device, notices.append)) as run:
+            features.append([run(pixels).mean(axis=(1, 2)) for pixels in inputs])
+    refuse_takeover(*notices)
+    with torch.no_grad():
+        ours = network.head(torch.tensor(np.hstack(features)))
+        plain = torch.cat([network(torch.tensor(p).permute(2, 0, 1)[None] / 255) for p in inputs])
+    gaps = probabilities_of(card, ours.numpy()) - probabilities_of(card, plain.numpy())
+    return float(np.abs(gaps).max())
+
+
 def gpu(bench: Bench) -> Iterator[Row]:
-    device = choose_device("auto")
+    device = bench.device
     if device == "cpu":
         yield Row("GPU rows", "not measured: no GPU")
         return
     for name in ("eff", "eff+den"):
         model = find_model(name)
-        size = model.card.preprocessing.size
-        with batch_runner(model, device, np.full((size, size, 3), 128, np.uint8)) as run:
-            for batch, target in ((1, 6), (100, 2), (1000, 2)):
-                times = []
-                for _ in range(5):
-                    started = time.perf_counter()
-                    run(batch)
-                    times.append(time.perf_counter() - started)
-                theirs = stock.model_seconds(model, batch, device)
-                yield ratio_row(
-                    f"GPU, model only, batch {batch}, {name}",
-                    min(times) / batch,
-                    theirs / batch,
-                    target,
-                )
+        try:
+            ours = _model_seconds(model, device)
+        except RuntimeError as error:
+            raise CheckFailedError(f"The GPU failed ({explain(error)}).") from error
+        for batch, target in _GPU_TARGETS.items():
+            theirs = stock.model_seconds(model, batch, device)
+            work = f"GPU, model only, batch {batch}, {name}"
+            yield ratio_row(work, ours[batch] / batch, theirs / batch, target)
     yield _beside_stock(
         bench,
         "GPU, camera JPEGs to CSV",
@@ -138,9 +132,15 @@ def gpu(bench: Bench) -> Iterator[Row]:
     )
 
 
+def _model_seconds(model: ModelFile, device: str) -> dict[int, float]:
+    """By batch size, the best of five."""
+    with batch_runner(model, device) as run:
+        return {n: min(repeat(partial(run, n), repeat=5, number=1)) for n in _GPU_TARGETS}
+
+
 def training(bench: Bench) -> Iterator[Row]:
     """The whole of eff at 448 px. FundusDesk's time includes its validation, and stock has none."""
-    for device in dict.fromkeys(["cpu", choose_device("auto")]):
+    for device in dict.fromkeys(["cpu", bench.device]):
         on_cpu = device == "cpu"
         batch = _TRAINING_BATCH * (1 if on_cpu else 4)
         folder = bench.camera_files(bench.count * (1 if on_cpu else 10))[0].parents[1]

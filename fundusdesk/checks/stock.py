@@ -20,6 +20,7 @@ from fundusdesk.models.model_file import ModelFile
 from fundusdesk.workers import core_count
 
 _BATCH_SIZES = {"cpu": (1, 4), "cuda": (8, 32), "mps": (8, 32)}
+_LARGEST_PIECE = 250
 
 
 class _Files(Dataset[Tensor]):
@@ -98,13 +99,23 @@ def screening_seconds(
 def model_seconds(model: ModelFile, batch: int, device: str) -> float:
     """Eager float32 on a batch that is already on the device: the best of five."""
     network, size = model.network().to(device), model.card.preprocessing.size
-    images = torch.rand(batch, 3, size, size, device=device)
+    piece = min(batch, _LARGEST_PIECE)
+    while True:
+        try:
+            images = torch.rand(piece, 3, size, size, device=device)
+            return _best_of_five(network, images, batch)
+        except torch.OutOfMemoryError:
+            if not (piece := piece // 2):
+                raise
+
+
+def _best_of_five(network: nn.Module, images: Tensor, batch: int) -> float:
     times = []
     with torch.inference_mode():
         for _ in range(5):
             started = time.perf_counter()
-            for piece in images.split(250):
-                network(piece).cpu()
+            for start in range(0, batch, len(images)):
+                network(images[: batch - start]).cpu()
             times.append(time.perf_counter() - started)
     return min(times)
 

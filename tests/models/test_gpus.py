@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 import torch
 
+from fundusdesk.checks import doctor, speed_of_models
+from fundusdesk.cli import run as command_line
+from fundusdesk.folders import SAMPLE
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.runners.devices import open_runner
 from fundusdesk.models.runners.encoders import encoders_of
@@ -101,3 +104,16 @@ def test_a_benchmark_of_large_batches_outlives_a_small_gpu(room, device, card):
     cost = finish(measure_cost(FUSION, "cuda", [1, 100]), events.append)
     assert (cost.device, list(cost.milliseconds)) == (device, [1, 100])
     assert any(isinstance(event, Notice) for event in events) == (device == "cpu")
+
+
+@pytest.mark.parametrize(("fault", "status"), [(lambda maps: maps, 0), (torch.zeros_like, 1)])
+def test_speed_and_doctor_fail_unless_the_gpu_did_the_work(
+    fault, status, card, tmp_path, monkeypatch, capsys
+):
+    card.fault = fault
+    (tmp_path / "eye.jpg").write_bytes(SAMPLE.read_bytes())
+    monkeypatch.setattr(speed_of_models, "BUNDLED_MODELS", ["eff"])
+    monkeypatch.setattr(doctor, "CHECKS", {"Heat maps": doctor.CHECKS["Heat maps"]})
+    for command in (["speed", str(tmp_path), "--only", "agreement"], ["doctor"]):
+        assert command_line([*command, "--device", "cuda"]) == status
+        assert (TAKEN_OVER in "".join(capsys.readouterr())) == bool(status)

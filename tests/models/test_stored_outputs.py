@@ -58,8 +58,7 @@ def outputs_of(name):
     logits = calibrated_logits(model.card, raw.numpy()).round(3)
     return {
         output.name: {
-            "threshold": output.threshold,
-            "experimental": output.experimental,
+            "card": output.model_dump(exclude={"name", "scale", "shift"}),
             **dict(zip(specimens(64), column.tolist(), strict=True)),
         }
         for output, column in zip(model.card.outputs, logits.T, strict=True)
@@ -71,7 +70,7 @@ def test_every_output_gives_its_stored_values(name):
     stored, outputs = json.loads(STORED.read_bytes())[name], outputs_of(name)
     assert list(outputs) == list(stored)
     for output, values in outputs.items():
-        assert values["threshold"] == stored[output]["threshold"], output
+        assert values.pop("card") == stored[output].pop("card"), output
         assert values == pytest.approx(stored[output], abs=TOLERANCE), output
 
 
@@ -82,7 +81,8 @@ def test_the_stored_values_are_not_a_broken_models(name):
         logits = [values[specimen] for specimen in specimens(64)]
         assert max(logits) - min(logits) > 10 * TOLERANCE, f"{output} does not respond"
         assert max(logits) > -15, f"{output} is switched off"
-        assert values["threshold"] is None or 0 < values["threshold"] < 1, output
+        threshold = values["card"]["threshold"]
+        assert threshold is None or 0 < threshold < 1, output
     assert stored[RIGHT_EYE]["left eye"] < 0 < stored[RIGHT_EYE]["right eye"]
     assert stored["referable"]["left eye"] < 0 < stored["referable"]["lesions"]
     assert stored[GRADABLE]["blurred"] < stored[GRADABLE]["left eye"]
