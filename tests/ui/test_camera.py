@@ -14,9 +14,7 @@ def bar(user, tmp_path):
     (tmp_path / "camera").mkdir()
     bar.watch(tmp_path / "camera")
     wait_until(lambda: user.page.worklist.scope.currentData() == "opened")
-    yield bar
-    bar.stop()
-    user.wait()
+    return bar
 
 
 def seat(user, bar, person):

@@ -48,6 +48,7 @@ class Jobs(QObject):
     crashed = Signal(str)
     noticed = Signal(str)
     """Any job has something to tell, such as that a graphics card was dropped."""
+    closing = Signal()
     _received = Signal(object)
 
     def __init__(self) -> None:
@@ -84,6 +85,7 @@ class Jobs(QObject):
         return self._jobs[number]
 
     def close(self) -> None:
+        self.closing.emit()
         for job in self._jobs.values():
             job.cancel()
         self._jobs.clear()

@@ -29,6 +29,7 @@ class Refresher(QObject):
         self._stale, self._rested_at = False, 0.0
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._ask)
+        jobs.closing.connect(self.stop)
 
     @property
     def settled(self) -> bool:
