@@ -9,5 +9,5 @@ os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 NOTICE = (
     "A screening aid for research use, not a certified medical device. "
-    "Macular oedema is not assessed."
+    "Macular oedema is judged from a flat photograph, not measured."
 )

@@ -160,7 +160,7 @@ class CameraDust:
 
 
 def _surprise(share: float, usual: float) -> float:
-    """How unlikely such a share of dark frames is by chance: minus the logarithm, for each frame."""
+    """Minus the logarithm of the chance of such a share of dark frames, for each frame."""
     share, usual = min(share, 0.999), min(max(usual, _USUALLY_DARK), share - 1e-3)
     return share * math.log(share / usual) + (1 - share) * math.log((1 - share) / (1 - usual))
 

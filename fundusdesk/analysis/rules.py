@@ -48,9 +48,11 @@ def own_outputs(card: Card, default: Card) -> list[str]:
     return [name for name in card.output_names if name not in passed_over]
 
 
-def rules_for(model: ModelFile, referral_threshold: float | None = None) -> Rules:
-    """`referral_threshold` is a clinic's own."""
-    default = find_model(DEFAULT_MODEL).card
+def rules_for(
+    model: ModelFile, referral_threshold: float | None = None, default: Card | None = None
+) -> Rules:
+    """`referral_threshold` is a clinic's own, and `default` replaces the installed default card."""
+    default = default or find_model(DEFAULT_MODEL).card
     usual, own = Rules.of(default), Rules.of(model.card)
     taken = own_outputs(model.card, default)
     outputs = {**usual.outputs, **{name: own.outputs[name] for name in taken}}

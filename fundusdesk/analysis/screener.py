@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Self
 
 import torch
@@ -26,9 +27,10 @@ from fundusdesk.imaging.field import Field
 from fundusdesk.imaging.identity import fingerprint
 from fundusdesk.imaging.overlay import HeatMap
 from fundusdesk.models.card import GRADABLE
-from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model
+from fundusdesk.models.catalogue import BUNDLED_FOLDER, DEFAULT_MODEL, bundled_path
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.runners.devices import choose_device, open_runner
+from fundusdesk.models.runners.encoders import EncoderSource, Runner
 from fundusdesk.workers import Device
 
 _log = logging.getLogger(__name__)
@@ -41,12 +43,18 @@ class Screener:
         device: Device = "auto",
         notify: Callable[[str], None] = _log.warning,
         referral_threshold: float | None = None,
+        *,
+        bundled: Path = BUNDLED_FOLDER,
+        open_runner: Callable[[EncoderSource, str, Callable[[str], None]], Runner] = open_runner,
     ) -> None:
+        """`bundled` and `open_runner` are for measuring a bundle before it is installed."""
         torch.set_num_threads(1)  # photographs are spread over the cores instead
         self.model = model
         self.device = choose_device(device)
-        self.used = ModelUsed(model.card.name, model.digest, rules_for(model, referral_threshold))
-        self._classifiers = _classifiers(model)
+        default = ModelFile.open(bundled_path(DEFAULT_MODEL, bundled))
+        rules = rules_for(model, referral_threshold, default.card)
+        self.used = ModelUsed(model.card.name, model.digest, rules)
+        self._classifiers = _classifiers(model, default)
         self._encoders = {e.key: e for one in self._classifiers.values() for e in one.encoders}
         self._runners = {
             key: open_runner(source, self.device, notify) for key, source in self._encoders.items()
@@ -101,12 +109,11 @@ class Screener:
         return scores, HeatMaps(digest=self.model.digest, maps=heat)
 
 
-def _classifiers(model: ModelFile) -> dict[str, Classifier]:
+def _classifiers(model: ModelFile, default: ModelFile) -> dict[str, Classifier]:
     """By stage. The default model gives what the chosen one does not, and its view of quality."""
-    default = find_model(DEFAULT_MODEL)
     taken = own_outputs(model.card, default.card)
     classifiers = {"scores": Classifier(model, taken)}
-    if model.digest != default.digest:
+    if model != default:
         rest = [name for name in default.card.output_names if name not in taken or name == GRADABLE]
         classifiers["default_scores"] = Classifier(default, rest)
     return classifiers

@@ -18,8 +18,8 @@ SUFFIX = ".safetensors"
 _log = logging.getLogger(__name__)
 
 
-def bundled_path(name: str) -> Path:
-    return BUNDLED_FOLDER / f"{name}{SUFFIX}"
+def bundled_path(name: str, folder: Path = BUNDLED_FOLDER) -> Path:
+    return folder / f"{name}{SUFFIX}"
 
 
 def user_models_folder() -> Path:
