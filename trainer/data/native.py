@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fundusdesk.models.card import FINDINGS
 from fundusdesk_trainer.data.columns import Columns
 from fundusdesk_trainer.data.tables import Table
-from fundusdesk_trainer.data.vocabulary import NORMAL, slug
+from fundusdesk_trainer.data.vocabulary import NORMAL, ODIR_CLASSES, slug
 
 Row = dict[str, str]
 
@@ -64,6 +64,12 @@ _ODIR_FINDINGS = {
     "hypertension": "hypertensive retinopathy",
     "myopia": "myopi",
 }
+_ODIR_KINDS_OF_OTHER = {
+    "occlusion": "occlusion",
+    "detachment": "retinal detachment",
+    "disc_swelling": "optic disc edema",
+    "macular": "macular epiretinal|over the macula|^maculopathy|macular hole|central serous",
+}
 _ODIR_NOT_DISEASE = re.compile(
     "normal fundus|lens dust|low image quality|image offset|photographically invisible"
     "|anterior segment image|no fundus image"
@@ -95,10 +101,12 @@ def _odir_labels(diseases: list[str]) -> Row:
         if grade or "diabetic retinopathy" in disease:
             finding = "dr"
             labels["grade"] = grade
-        labels[finding] = "" if "suspected" in disease else "1"
+        kinds = [name for name, words in _ODIR_KINDS_OF_OTHER.items() if re.search(words, disease)]
+        labels |= dict.fromkeys([finding, *kinds], "" if "suspected" in disease else "1")
+        labels["oedema"] = ""  # its graders did not name it
     if labels["dr"] == "":
         labels["grade"] = ""
-    present = [name for name in ("dr", *FINDINGS) if labels[name] == "1"]
+    present = [name for name in ODIR_CLASSES.values() if labels.get(name) == "1"]
     return labels | {"label": present[0] if len(present) == 1 else "" if diseases else NORMAL}
 
 
@@ -159,7 +167,11 @@ FORMATS = (
     ),
 )
 CREDITS = {native.name: (native.credit, native.terms) for native in FORMATS} | {
-    "origa": ("ORIGA, Singapore Eye Research Institute", "none found")
+    "origa": ("ORIGA, Singapore Eye Research Institute", "academic research only"),
+    "vietai": ("VietAI's retinal disease competition", "not read"),
+    "jsiec": ("Joint Shantou International Eye Centre (Cen et al.)", "none found"),
+    "airogs": ("EyePACS AIROGS", "none found"),
+    "drishti": ("Drishti-GS (Sivaswamy et al.)", "none found"),
 }
 
 

@@ -31,6 +31,10 @@ _SPELLINGS = {
     "hypertension": "hypertensive hypertensive_retinopathy",
     "myopia": "pathological_myopia pathologic_myopia",
     "other": "others other_disease other_diseases",
+    "oedema": "edema dme dmo macular_oedema macular_edema diabetic_macular_edema",
+    "occlusion": "rvo retinal_vein_occlusion retinal_vascular_occlusion",
+    "detachment": "retinal_detachment",
+    "disc_swelling": "disc_edema disc_oedema papilledema papilloedema",
     "gradable": "gradeable",
 }
 _CANONICAL = {word: name for name, words in _SPELLINGS.items() for word in [name, *words.split()]}

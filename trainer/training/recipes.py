@@ -42,9 +42,9 @@ class Augmentation(_Settings):
     low_resolution_chance: float = Field(0, ge=0, le=1)
     narrow_chance: float = Field(0, ge=0, le=1)
     """Of a field of 30 to 40 degrees."""
+    dust_chance: float = Field(0, ge=0, le=1)
     damage_chance: float = Field(0, ge=0, le=1)
-    """Of being spoiled past grading, to teach `gradable`. The other outputs then need
-    `bundle.damage_lesson`."""
+    """Of being spoiled past grading, to teach `gradable`."""
 
 
 class Recipe(_Settings):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 
-class Dice:
+class RandomDraws:
     def __init__(self, images: Tensor) -> None:
         self._count, self._device = len(images), images.device
         height, width = images.shape[2:]
