@@ -80,7 +80,7 @@ def install_system_libraries() -> None:
 def minor_version(python: Path) -> str:
     """Blank where there is no such Python, or it does not start."""
     try:
-        ask = [python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]
+        ask = [str(python), "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]
         return subprocess.run(ask, capture_output=True, text=True).stdout.strip()
     except OSError:
         return ""

@@ -7,12 +7,13 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.commands.console import showing_progress
 from fundusdesk.errors import UserError
-from fundusdesk.models.card import GRADABLE
+from fundusdesk.models.card import GRADABLE, RIGHT_EYE
 from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import finish
@@ -38,7 +39,7 @@ def measure(model: ModelFile, datasets: Sequence[Dataset]) -> Figures:
     with showing_progress() as listen:
         for dataset in datasets:
             split = "val" if any(sample.split == "val" for sample in dataset.samples) else ""
-            unseen, left_out = unseen_part(dataset, [model], split)
+            unseen, left_out = unseen_part(_for_outputs(model, dataset), [model], split)
             for source in sorted(set(unseen.sources.tolist())):
                 part = unseen.select(unseen.sources == source)
                 done = finish(evaluate_model(model, part, left_out, _TASK.healthy_classes), listen)
@@ -47,12 +48,20 @@ def measure(model: ModelFile, datasets: Sequence[Dataset]) -> Figures:
     return figures
 
 
+def _for_outputs(model: ModelFile, dataset: Dataset) -> Dataset:
+    """Any other label would count as a disease, even "good" in a set about quality."""
+    labels = dataset.labels
+    kept = [name for name in labels.outputs if name in model.card.output_names]
+    targets = labels.targets[:, [labels.outputs.index(name) for name in kept]]
+    return replace(dataset, labels=replace(labels, outputs=kept, targets=targets))
+
+
 def _figures(model: ModelFile, evaluation: Evaluation) -> Iterator[tuple[str, float]]:
     total, outputs = sum(evaluation.results.values()), evaluation.metrics.outputs
     yield _COUNT, total
     if evaluation.caught:
         yield "diseased eyes not called routine", evaluation.caught.value
-    if evaluation.healthy_flagged:
+    if evaluation.healthy_flagged and outputs.keys() - {GRADABLE, RIGHT_EYE}:
         yield "healthy eyes not flagged", 1 - evaluation.healthy_flagged.value
     # Both of those would gain by turning photographs away, which is right only for poor ones.
     if GRADABLE not in outputs or outputs[GRADABLE].positives == outputs[GRADABLE].photographs:
@@ -90,7 +99,8 @@ def main(arguments: Sequence[str]) -> int:
         model = find_model(name)
         now = measure(model, datasets)
         found = list(objections(recorded.get(name, {}), now))
-        print(*(f"{name}, {objection}" for objection in found), sep="\n")
+        for objection in found:
+            print(f"{name}, {objection}")
         print(f"{name}: {len(found)} objections to {len(now)} figures.")
         for output in model.card.output_names:
             if not any(f": {output} " in figure for figure in now):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.generic]
+Array = NDArray[Any]
 
 # Training leaves a few filters dead, and a few inputs of living ones: some fifty zeros in a row.
 _ZEROS_IN_A_LIVING_FILTER = 512

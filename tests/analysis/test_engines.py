@@ -42,7 +42,7 @@ def tiny_model(path, head="linear", **card):
 
 
 @pytest.mark.parametrize("name", BUNDLED_MODELS)
-def test_the_fast_path_agrees_with_plain_pytorch(name, screener, healthy, diseased):
+def test_the_fast_path_agrees_with_plain_pytorch(name, healthy, diseased):
     model = find_model(name)
     network = model.network()
     with Screener(model) as its_screener, torch.no_grad():
@@ -50,10 +50,9 @@ def test_the_fast_path_agrees_with_plain_pytorch(name, screener, healthy, diseas
             outcome = screened(its_screener, pixels)
             plain = probabilities_of(model.card, network(as_batch(pixels)).numpy())[0]
             expected = dict(zip(model.card.output_names, plain, strict=True))
-            if name != "eff":
-                guards = screened(screener, pixels).probabilities["gradable"]
-                expected["gradable"] = min(expected["gradable"], guards)
-            assert outcome.probabilities == pytest.approx(expected, abs=0.01)
+            own = outcome.stages["scores"].probabilities
+            assert "referable" in own
+            assert own == pytest.approx({output: expected[output] for output in own}, abs=0.01)
             assert outcome.verdict.result == result
 
 

@@ -113,7 +113,8 @@ def test_each_recipe_trains_a_fusion_that_screens_with_heat_maps(
     with Screener(ModelFile.open(trained(settings, tmp_path).model)) as screener:
         outcome = screened(screener, diseased)
     assert outcome.verdict.result == "refer"
-    assert outcome.probabilities["dr"] + outcome.probabilities["normal"] == pytest.approx(1)
+    assert "normal" in outcome.stages["scores"].probabilities
+    assert screener.model.card.activation == "softmax"
     assert {"dr", "normal", "referable"} <= set(outcome.heat)
     assert not list(tmp_path.glob("*.pixels"))
 

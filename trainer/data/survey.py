@@ -83,7 +83,7 @@ def _traits(content: bytes, field: Field) -> list[float]:
         sum(content[table : table + 64]),
         extent[0] * field.diameter / width,
         extent[1] * field.diameter / height,
-        area / extent.prod(),
+        area / (extent[0] * extent[1]),
         field.square.left + field.square.width / 2,
         pixels[[0, 0, -1, -1], [0, -1, 0, -1]].mean(),
     )

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
@@ -230,7 +230,7 @@ def mixed_precision(device: torch.device, recipe: Recipe) -> torch.dtype | None:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
     # Without its own instructions, a processor is slower in bfloat16. The torch of the Linux
     # installer comes from conda-forge, and may be too old to say.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return torch.bfloat16 if device.type == "cpu" and capabilities.get("avx512_bf16") else None
 
 
