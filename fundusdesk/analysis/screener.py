@@ -75,8 +75,8 @@ class Screener:
     def screen(self, field: Field, dust: Dust | None = None) -> Analysis:
         """`field` comes from `field_for` with this model's preprocessing."""
         tags = field.picture.tags
-        if field.picture.not_fundus:
-            reason = Reason(Code.AS_WRITTEN, (field.picture.not_fundus,))
+        if ruled_out := field.picture.not_fundus:
+            reason = Reason(Code(ruled_out.code), ruled_out.values)
             return Analysis(Verdict(Result.NOT_FUNDUS, (reason,)), self.used, tags=tags)
 
         quality, landmarks = self._gate.inspect(field)

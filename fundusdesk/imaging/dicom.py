@@ -15,6 +15,7 @@ from fundusdesk.imaging.jpeg import strict_pixels
 from fundusdesk.imaging.picture import (
     Picture,
     Pixels,
+    RuledOut,
     UnreadableError,
     room_for,
     spare_factor,
@@ -37,10 +38,9 @@ def decode_dicom(content: bytes, at_least: int | None) -> Picture:
     tags = tags_of(dataset)
     kind = dataset.get("SOPClassUID") or dataset.file_meta.MediaStorageSOPClassUID
     if dataset.get("Modality") == "OPT" or kind == uid.OphthalmicTomographyImageStorage:
-        return Picture(_NO_PICTURE, tags=tags, not_fundus="An OCT scan, not a fundus photograph.")
+        return Picture(_NO_PICTURE, tags=tags, not_fundus=RuledOut("oct_scan"))
     if kind not in _PHOTOGRAPHS:
-        reason = f"Not a standard fundus photograph, but a DICOM {kind.name} object."
-        return Picture(_NO_PICTURE, tags=tags, not_fundus=reason)
+        return Picture(_NO_PICTURE, tags=tags, not_fundus=RuledOut("other_dicom", (kind.name,)))
     if "PixelData" not in dataset:
         raise UnreadableError("The DICOM file holds no picture: it may be cut short.")
     with room_for(dataset.Columns, dataset.Rows):

@@ -3,6 +3,7 @@
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -25,13 +26,20 @@ class UnreadableError(UserError):
 
 
 @dataclass(frozen=True, slots=True)
+class RuledOut:
+    """What a file's own metadata says it is instead of a photograph, as a reason's code."""
+
+    code: Literal["oct_scan", "other_dicom", "overlay"]
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Picture:
     pixels: Pixels
     reduction: float = 1.0
     """Pixels of the file to one of `pixels`, along a side."""
     tags: Tags = field(default_factory=Tags)
-    not_fundus: str = ""
-    """Set where the file's own metadata rules it out: the reason."""
+    not_fundus: RuledOut | None = None
 
 
 def room_for(width: int, height: int) -> AbstractContextManager[object]:

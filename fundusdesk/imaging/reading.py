@@ -14,6 +14,7 @@ from fundusdesk.imaging.files import is_dicom
 from fundusdesk.imaging.picture import (
     Picture,
     Pixels,
+    RuledOut,
     UnreadableError,
 )
 from fundusdesk.imaging.raster import decode_raster
@@ -22,7 +23,6 @@ OVERLAY_MARK = b"FundusDesk overlay"
 MAX_FILE_BYTES = 1_250_000_000  # 150 megapixels of 16-bit RGBA
 
 _HEADER_BYTES = 1024
-_OVERLAY_REASON = "A FundusDesk overlay, not the original photograph."
 
 
 def read_bytes(path: Path) -> bytes:
@@ -55,7 +55,7 @@ def decode(content: bytes, at_least: int | None = None) -> Picture:
         raise UnreadableError("The file is damaged, or in a format that cannot be read.") from error
     except Exception as error:  # decoders raise all kinds of things on damaged input
         raise UnreadableError(f"The file is damaged or cut short ({explain(error)}).") from error
-    return replace(picture, not_fundus=_OVERLAY_REASON) if is_overlay(content) else picture
+    return replace(picture, not_fundus=RuledOut("overlay")) if is_overlay(content) else picture
 
 
 def is_overlay(content: bytes) -> bool:

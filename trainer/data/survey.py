@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from fundusdesk.analysis.preprocess import FIELD_SIZE
+from fundusdesk.analysis.reasons import Code, Reason
 from fundusdesk.imaging.field import Field, load_field
 from fundusdesk.imaging.files import stamp_of
 from fundusdesk.imaging.identity import content_id, fingerprint
 from fundusdesk.imaging.picture import UnreadableError
 from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.progress import Progress
+from fundusdesk.reports.wording import reasons_text
 from fundusdesk_trainer.cache import cached_map
 
 _JPEG_TABLE = b"\xff\xdb"
@@ -61,8 +63,8 @@ def _survey(path: Path) -> bytes:
     try:
         content = read_bytes(path)
         field = load_field(content, FIELD_SIZE)
-        if field.picture.not_fundus:
-            raise UnreadableError(field.picture.not_fundus)
+        if ruled_out := field.picture.not_fundus:
+            raise UnreadableError(reasons_text([Reason(Code(ruled_out.code), ruled_out.values)]))
         row = ["", content_id(content), fingerprint(field).hex(), _traits(content, field)]
     except UnreadableError as error:
         row = [str(error), "", "", []]

@@ -84,15 +84,19 @@ def evaluate_model(
     step = f"Screening with {model.card.name}"
     yield Progress(step)
     results, rows = [], []
-    with Screener(model, device) as screener:
+    notices: list[str] = []
+    patients = {sample.path: sample.patient for sample in dataset.samples}
+    with Screener(model, device, notices.append) as screener:
         rules = screener.used.rules
         outputs = _shared_outputs(model, list(rules.outputs), dataset)
         files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
-        with closing(screen_files(screener, files)) as screened:
+        work = screen_files(screener, files, patient_of=lambda file, _: patients[file.path])
+        with closing(work) as screened:
             for one in screened:
                 results.append(one.analysis.verdict.result)
                 rows.append([one.analysis.probabilities.get(name, np.nan) for name in outputs])
                 yield Progress(step, len(rows), len(files))
+    yield from map(Notice, notices)
     probabilities = np.array(rows)
     scored = ~np.isnan(probabilities).any(axis=1)
     if not scored.any():
