@@ -14,6 +14,7 @@ from fundusdesk.intake.naming_words import (
     JOINED_EYE,
     LABEL,
     eye_of_word,
+    is_card_folder,
     is_counter,
 )
 
@@ -32,9 +33,12 @@ _PIECE = re.compile(
 )
 _JOINED = re.compile(rf"(?<=\d)(?=(?:{JOINED_EYE})\d?{_END})", re.IGNORECASE)
 _ACCESSION = re.compile(
-    r"(?:19|20)\d\d(?:[-_ ][a-z]{1,2}[-_ ]?\d{2,}|-\d+)|\d\d-[a-z]-\d{3,}", re.I
+    r"""(?:19|20)\d\d(?:[-_ ][a-z]{1,2}[-_ ]?\d{2,}|-\d+)
+    |[a-z]{0,3}-?(?:19|20)?\d\d-[a-z]-\d{3,}""",
+    re.IGNORECASE | re.VERBOSE,
 )
-_LONGEST_PREFIX = 4  # letters, as in P_007
+_PREFIX = re.compile(r"[^\W\d_]{1,4}|patient|subject", re.IGNORECASE)  # as in P_007
+_NOBODY = re.compile(r"00+|(?:anon\w*?|unknown|unnamed)[-_]?\d+", re.IGNORECASE)
 _LONGEST_SHOT = 3  # digits, as in 123_OD_002
 
 
@@ -122,7 +126,8 @@ def _patient(pieces: list[Piece], eye: int) -> str:
     if looks_like_date(patient) and not (from_camera and patient.isdigit()):
         return ""
     accession = _ACCESSION.fullmatch(patient) and not from_camera
-    return "" if accession or is_counter(patient) else patient
+    nobody = is_counter(patient) or is_card_folder(patient) or _NOBODY.fullmatch(patient)
+    return "" if accession or nobody else patient
 
 
 def _joined(pieces: list[Piece], end: int) -> list[Piece]:
@@ -135,7 +140,7 @@ def _joined(pieces: list[Piece], end: int) -> list[Piece]:
         hyphened = place + 1 < len(pieces) and pieces[place + 1].gap == "-"
         bound = piece.kind == "stamp" and not (piece.stamp and hyphened)
         if last and last.kind in ("word", "code"):
-            prefix = len(joined) == 1 and last.kind == "word" and len(last.text) <= _LONGEST_PREFIX
+            prefix = len(joined) == 1 and _PREFIX.fullmatch(last.text)
             if (
                 piece.gap == "-"
                 and (piece.kind in ("word", "code") or (bound and last.kind == "code"))
@@ -159,4 +164,6 @@ def _is_name(piece: Piece) -> bool:
 
 
 def _is_long_code(piece: Piece) -> bool:
-    return piece.kind == "code" and len(piece.text) > _LONGEST_SHOT
+    """Too long for a shot's number, which may also be padded, as in `0001`."""
+    short = len(piece.text) <= _LONGEST_SHOT or re.fullmatch(r"0{3,}\d", piece.text)
+    return piece.kind == "code" and not short

@@ -43,13 +43,13 @@ _COUNTED = re.compile(rf"_?(?:{COUNTER})[\d_-]*", re.IGNORECASE | re.VERBOSE)
 _EYE_FOLDER = re.compile(
     rf"(?:(?:{EYE_NOUN})[-_ ]?)?({EYE})(?:[-_ ]?(?:{EYE_NOUN}))?", re.IGNORECASE
 )
+_CARD_FOLDER = re.compile(r"1\d\d[a-z_][a-z\d_]{4}|[2-9]\d\d[a-z_]{5}", re.IGNORECASE)
 _PLAIN_FOLDER = re.compile(
     r"""(?:dcim|misc|private|dicom|(?:sd[-_ ]?)?card|sd|usb|cameras?(?:[-_ ]roll)?|canon(?:msc)?
     |nikon|topcon|zeiss|nidek|optomed|remidio|icare|im(?:age|g)s?|[pf]h?otos?|photographs?|bilder
     |pic(?:ture)?s?|scans?|captures?|exports?|fundus|retina|colou?r|macula|dis[ck]|patients|data
     |jpe?g|raw|originals?|backup|archive|te?mp|today|old|new|untitled|downloads?|inbox|unsorted
     |(?:new|untitled)[-_ ]folder)(?:[-_ ]?\(?\d+\)?)?
-    |[1-9]\d\d[a-z_][a-z\d_]{4}  # 100CANON: how every camera names a card's folders
     |20[1-3]\d""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -59,9 +59,14 @@ def is_counter(text: str) -> bool:
     return bool(_COUNTED.fullmatch(text))
 
 
+def is_card_folder(name: str) -> bool:
+    """Such as `100CANON`: cameras name a card's folders with three digits and five characters."""
+    return bool(_CARD_FOLDER.fullmatch(name))
+
+
 def is_plain_folder(name: str) -> bool:
     """It holds anybody's photographs: a card's folder, `Exports`, a year, or one eye's."""
-    return bool(_PLAIN_FOLDER.fullmatch(name) or eye_of_folder(name))
+    return bool(_PLAIN_FOLDER.fullmatch(name) or is_card_folder(name) or eye_of_folder(name))
 
 
 def eye_of_folder(name: str) -> str:

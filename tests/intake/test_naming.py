@@ -54,7 +54,7 @@ def test_usual_names_and_those_too_unclear_to_trust(name, expected):
     st.sampled_from(["", "_2", "-10", " (3)"]),
 )
 def test_an_id_comes_back_exactly_as_written(patient, eye, shot):
-    assume(not looks_like_date(patient[-6:]))
+    assume(not looks_like_date(patient[-6:]) and (patient.strip("0") or patient == "0"))
     assert read(f"{patient}_{eye[0]}{shot}.jpg")[:2] == (patient, eye[1])
 
 
@@ -102,6 +102,8 @@ def test_a_bad_pattern_is_refused(pattern):
         ("MRN0042_Jane_RIGHT_2", ("MRN0042", "R", "")),
         ("4711_IM0003_OS", ("4711", "L", "")),
         ("9004_OD_f_1", ("9004", "R", "")),
+        ("4711_R_0001", ("4711", "R", "")),
+        ("Patient_12_OD", ("Patient_12", "R", "")),
         ("9005_OI_1", ("9005", "L", "")),
         ("RET906OD", ("RET906", "R", "")),
         ("123左眼", ("123", "L", "")),
@@ -124,7 +126,8 @@ def test_cameras_exports_give_patient_and_eye(name, expected):
 
 @pytest.mark.parametrize(
     "name",
-    ["IM0001_OD", "IM-0001-0002_OD", "_DSC0042_L", "DSCN0042_OD", "P1010001_OD", "IM0001EY_OD",
+    ["100CANON_OD", "Anonymous1_OD", "000000_OD", "FP24-R-0001", "FP-2024-L-017",
+     "IM0001_OD", "IM-0001-0002_OD", "_DSC0042_L", "DSCN0042_OD", "P1010001_OD", "IM0001EY_OD",
      "Foto12_links", "2024-R-017", "2024_L_0017", "24-R-017", "2024-017_OD", "ACC12345_OD",
      "visit2_OD", "cam1_Smith_OD", "2024-03_OD", "1709280210_OD", "08-03-30_OD", "240301-002_OD",
      "Jo_19610427_OD", "1_Smith_OD", "1_OD_Jones", "1_OD_48213", "19610427_20240301_080330_OD",
