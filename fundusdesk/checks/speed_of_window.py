@@ -126,7 +126,7 @@ def _folder(opened: "MainWindow", folder: Path) -> dict[str, float]:
     for step in [-_ARCHIVE, *[1] * 40]:
         started = time.perf_counter()
         opened.screening.worklist.step(step)
-        wait_until(lambda: canvas.heat and not canvas.image.isNull())
+        wait_until(lambda: opened.screening.viewer.heat and not canvas.image.isNull())
         canvas.repaint()
         waits.append(time.perf_counter() - started)
     return {"seconds": seconds, "next": max(waits[1:])}

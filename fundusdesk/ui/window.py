@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
 from fundusdesk import NOTICE
 from fundusdesk.folders import ICON, SAMPLE
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.services import screening, thresholds, upkeep
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
@@ -115,7 +116,7 @@ class MainWindow(QMainWindow):
     def choose_grouping(self, paths: list[Path]) -> None:
         paths = paths or list(filter(None, [asking.choose_folder(self, "Group a folder")]))
         if paths:
-            GroupingDialog(self, self.desk, paths, self.batches.open).open()
+            GroupingDialog(self, self.desk, paths, self._regroup).open()
 
     def export(self) -> None:
         self.screening.review.save_note()
@@ -218,6 +219,11 @@ class MainWindow(QMainWindow):
         menu.addAction("Quit", QKeySequence("Ctrl+Q"), self.close)
         self.addActions(menu.actions())
         return menu
+
+    def _regroup(self, paths: list[Path], rule: NamingRule) -> None:
+        self.batches.open(paths, rule)
+        if (watched := self.watch_bar.folder) and watched in paths:
+            self.watch_bar.watch(watched)
 
     def _choose_watched(self) -> None:
         if folder := asking.choose_folder(self, "The folder that the camera saves to"):

@@ -7,6 +7,7 @@ from helpers import all_exams, all_photographs, analysis, file_away, write
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtPrintSupport import QPrinter
 
+from fundusdesk.checks import specimens
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.intake.names import rule_of
@@ -63,8 +64,7 @@ def test_grouping_by_folder_with_a_preview_and_clinic_settings(user, tmp_path, h
     user.open(tmp_path)
     user.window.banner.button.click()
     user.wait()
-    user.window.patients.tray.proposal.button.click()
-    user.wait()
+    user.press("r")
     dialog, desk = user.dialog(), user.window.desk
     assert dialog.kind.currentData() == "folder"
     assert [dialog.preview.cell(row, 1).text() for row in range(2)] == ["007", "008"]
@@ -83,6 +83,24 @@ def test_grouping_by_folder_with_a_preview_and_clinic_settings(user, tmp_path, h
         {"refer": "Ring us."},
         "Grader 1",
     )
+
+
+def test_two_folders_are_opened_together_each_by_its_own_rule(user, tmp_path):
+    names = {"north": ["OD_11", "OS_11"], "south": ["22R", "22L"]}
+    for degrees, (folder, name) in enumerate((f, n) for f in names for n in names[f]):
+        write(tmp_path / folder / f"{name}.jpg", specimens.retina(500, degrees=20 * degrees))
+    folders = [tmp_path / folder for folder in names]
+    for place, pattern in enumerate(["{eye}_{patient}", "{patient}{eye}"]):
+        user.window.choose_grouping(folders)
+        user.dialog().folder.setCurrentIndex(place)
+        user.wait()
+        assert user.dialog().pattern.text() == pattern
+        user.finish(user.dialog())
+    write(tmp_path / "north" / "OD_33.jpg", specimens.retina(500, degrees=100))
+    write(tmp_path / "south" / "44L.jpg", specimens.retina(500, degrees=120))
+    user.window.open_paths(folders)
+    user.wait()
+    assert sorted(user.owners().values()) == ["11", "11", "22", "22", "33", "44"]
 
 
 def words_on(page):
@@ -113,6 +131,13 @@ def test_a_report_is_provisional_until_graded_and_can_be_anonymous(store, tmp_pa
     assert all(part in words for part in ("Refer urgently", "Grader 1", "A note", "Model: refer."))
     words = words_on(ReportPage(store, clinic, all_exams(store)[0], "patient-1"))
     assert not any(part in words for part in ("007", "نور", "1961", "Grader 1", "A note"))
+
+
+def test_a_report_in_doubt_says_so_without_naming_the_other_patient(store, tmp_path, qapp):
+    tags = Tags(patient="88", name="Doe, Jane", dicom=True)
+    file_away(store, tmp_path, {"77123_L.dcm": analysis(tags=tags)})
+    words = words_on(ReportPage(store, Clinic(), all_exams(store)[0]))
+    assert ("in doubt" in words, "77123" in words) == (True, False)
 
 
 def test_a_report_names_the_disease_behind_its_referral(store, tmp_path, qapp):

@@ -21,7 +21,7 @@ def test_what_is_unfiled_stays_in_sight_on_every_page_and_under_any_filter(user,
     patients.worklist.set_filter("Check")
     user.wait()
     assert patients.tray_button.isVisible()
-    assert patients.tray_button.text() == "2 without a patient\nWorst: urgent"
+    assert patients.tray_button.text() == "Tray · worst result: urgent\n2 without a patient"
     user.window.blind.click()
     user.wait()
     assert pill.text() == "Tray 2"
@@ -71,7 +71,19 @@ def test_a_conflict_says_what_disagrees_and_each_side_has_a_key(user, tmp_path):
         assert user.owners() == {"77_L.jpg": owner}
         assert user.window.tray_button.isVisible() == (not owner)
         user.press(UNDO)
-        assert user.window.patients.tray_button.text().startswith("1 in doubt")
+        assert user.window.patients.tray_button.text().endswith("\n1 in doubt")
+
+
+def test_a_name_finds_its_patient_and_never_becomes_an_id_unasked(user, tmp_path):
+    user.file(tmp_path, {"12_left.jpg": analysis(), "a.jpg": analysis(), "b.jpg": analysis()})
+    for typed, name in (("12", "Okafor, Grace"), ("oka", "")):
+        user.press(TRAY, "e")
+        user.type(user.dialog().patient, typed)
+        user.dialog().name.setText(name)
+        user.answers = ["Same patient"]
+        user.finish(user.dialog())
+    (exam,) = all_exams(user.window.desk.store)
+    assert (str(exam.person), len(exam.photographs)) == ("12 · Okafor, Grace", 3)
 
 
 def test_namesakes_stay_apart_until_someone_joins_them(user, tmp_path):

@@ -12,7 +12,10 @@ from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Label, row
 
 DOCS = Path(fundusdesk_docs.__file__).parent
-_FIRST = ("screening", "reviewing", "patients", "training", "models", "limits", "privacy")
+_FIRST = (
+    *("screening", "reviewing", "patients", "file-names", "quality"),
+    *("training", "models", "limits", "privacy", "glossary"),
+)
 
 
 class ManualDialog(Dialog):

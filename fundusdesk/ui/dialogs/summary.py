@@ -73,7 +73,7 @@ class SummaryDialog(Dialog):
             [[name, *(f"{tally[result]:,}" for result in Result)] for name, tally in counts]
         )
         self._agreement.setText(
-            f"Graders and the model gave the same result to {summary.agreed:,} of "
+            f"Graders and the model gave the same result and grade to {summary.agreed:,} of "
             f"{summary.reviewed:,} "
             f"graded photographs. Graders referred {summary.missed:,} that the model called "
             "routine."

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from datetime import date
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
 
 from fundusdesk.clinic.patients import MAX_NAME, Patient, Person, check_person, contradict
 from fundusdesk.errors import UserError
+from fundusdesk.services import edits
 from fundusdesk.storage.patients import exams_of, patients_with_id, search_patients
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
@@ -16,7 +19,7 @@ from fundusdesk.ui.widgets.basics import Choice, row
 
 SAME, ANOTHER = "Same patient", "Another person"
 
-_SEXES = [("Not known", ""), ("Female", "F"), ("Male", "M"), ("Other", "O")]
+_SEXES = [("Sex not known", ""), ("Female", "F"), ("Male", "M"), ("Other", "O")]
 _MOST_ASKED = 3  # namesakes; any other can be picked from the list
 
 
@@ -25,17 +28,19 @@ class PersonDialog(asking.Dialog):
         self, parent: QWidget, desk: Desk, title: str, patient: Patient | None, day: str | None
     ) -> None:
         """Without `day` the form does not ask for one."""
-        super().__init__(parent, title, 520)
+        super().__init__(parent, title, 600)
         self._desk, self._picked = desk, patient
         self._found: list[Patient] = []
         self._sought = ""
         self.patient, self.name, self.birth_date = (QLineEdit(maxLength=MAX_NAME) for _ in range(3))
         self.birth_date.setPlaceholderText("year-month-day")
         self.sex = Choice(_SEXES, "Sex")
+        self.sex.setMinimumContentsLength(11)
         self.day = QLineEdit(day or date.today().isoformat())
         self.matches = QListWidget()
         self.matches.setAccessibleName("Patients on record")
         self.matches.setFixedHeight(104)
+        self.matches.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.form = QFormLayout()
         self.form.addRow("Patient id", self.patient)
         self.form.addRow("Name", self.name)
@@ -50,8 +55,8 @@ class PersonDialog(asking.Dialog):
         self.matches.itemClicked.connect(self._pick)
         self.matches.itemActivated.connect(self._pick)
         self.patient.textEdited.connect(self._another_id)
-        for box in (self.patient, self.name):
-            box.textEdited.connect(self._seek)
+        self.patient.textEdited.connect(self._seek)
+        self.name.textEdited.connect(self._seek)
 
     def accept(self) -> None:
         boxes = (self.patient, self.name, self.birth_date)
@@ -69,6 +74,10 @@ class PersonDialog(asking.Dialog):
 
     def _offer_records(self) -> None:
         self.form.insertRow(2, "On record", self.matches)
+        self.setTabOrder(self.name, self.birth_date)
+        for box in (self.patient, self.name):
+            down = QShortcut(QKeySequence("Down"), box, self.matches.setFocus)
+            down.setContext(Qt.ShortcutContext.WidgetShortcut)
 
     def _identify(
         self, person: Person, day: str, besides: Patient | None = None
@@ -80,14 +89,27 @@ class PersonDialog(asking.Dialog):
             return self._picked
         store = self._desk.store
         namesakes = [other for other in patients_with_id(store, person.id) if other != besides]
+        question = "A patient already has this id."
+        if not namesakes and not any(map(str.isdigit, person.id)):  # part of a name, to find it
+            namesakes, question = search_patients(store, person.id), "Is this the patient?"
         namesakes.sort(key=lambda other: contradict(person, other.person))
         for other in namesakes[:_MOST_ASKED]:
             days = ", ".join(exam.day for exam in exams_of(store, other)[:4])
             known = "\n".join(filter(None, [_line(other), days and f"Examined on {days}"]))
-            answer = asking.ask(self, "A patient already has this id.", known, SAME, ANOTHER)
+            answer = asking.ask(self, question, known, SAME, ANOTHER)
             if answer != ANOTHER:
-                return other if answer else None
+                return self._completed(other, person) if answer else None
         return person
+
+    def _completed(self, patient: Patient, typed: Person) -> Patient:
+        """What was typed fills the record's blanks."""
+        desk, person = self._desk, patient.person.completed_by(typed)
+        if person == patient.person or contradict(patient.person, typed):
+            return patient
+        for exam in exams_of(desk.store, patient)[:1]:
+            edits.correct_exam(desk.store, exam, person, exam.day, desk.settings.who)
+            desk.acted_for_good()
+        return replace(patient, person=person)
 
     def _fill(self, person: Person) -> None:
         self.patient.setText(person.id)

@@ -18,9 +18,8 @@ from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.lists.model import ListModel
 from fundusdesk.ui.lists.view import ListView
-from fundusdesk.ui.patients.tray_card import TrayCard
-from fundusdesk.ui.widgets.basics import Label, column, frame, row, shortcut
-from fundusdesk.ui.widgets.status import Banner
+from fundusdesk.ui.patients.tray_card import Proposal, TrayCard
+from fundusdesk.ui.widgets.basics import Choice, Label, column, frame, row, shortcut
 
 _SELECTION = QItemSelectionModel.SelectionFlag
 
@@ -28,7 +27,7 @@ _SELECTION = QItemSelectionModel.SelectionFlag
 class TrayView(QWidget):
     def __init__(self, desk: Desk, choose_grouping: Callable[[list[Path]], None]) -> None:
         super().__init__()
-        self._desk, self._choose_grouping = desk, choose_grouping
+        self._desk = desk
         self.wanted = 0
         """The id of a photograph to choose at the next refresh."""
         self._proposals: dict[Path, NamingRule | None] = {}
@@ -37,29 +36,37 @@ class TrayView(QWidget):
         self.view.setSelectionMode(ListView.SelectionMode.ExtendedSelection)
         self.view.setDragEnabled(True)
         self.card = TrayCard(desk)
-        self.proposal = Banner()
+        self.order = Choice([("Highest risk", "risk"), ("As opened", "opened")], "Order")
+        self.order.setMinimumContentsLength(10)
         hint = "Drag a photograph onto its exam, or press a key. Shift and Ctrl choose several."
-        heading = column(Label("Tray", "title"), Label(hint, "small", wrap=True), gap=2, margin=12)
+        heading = column(
+            row(Label("Tray", "title"), None, self.order),
+            Label(hint, "small", wrap=True),
+            gap=6,
+            margin=12,
+        )
         waiting = frame(column(heading, self.view, gap=0, margin=1), "left")
         waiting.setFixedWidth(300)
-        right = column(self.proposal, self.card, gap=0)
-        right.setStretchFactor(self.card, 1)
-        self.setLayout(row(waiting, right, gap=0))
+        self.setLayout(row(waiting, self.card, gap=0))
 
-        self.refresher = Refresher(
-            desk.jobs, lambda: (desk.store, desk.settings.blind), _waiting, self._show
-        )
+        self.refresher = Refresher(desk.jobs, self._question, list_ids, self._show)
+        self.order.activated.connect(self.refresher.now)
+        self.card.grouping_wanted.connect(lambda folder: choose_grouping([folder]))
         self.view.selectionModel().selectionChanged.connect(self._show_selected)
         self.card.settled.connect(self.refresher.now)
         desk.records_changed.connect(self._refresh)
         desk.settings_changed.connect(self._refresh)
-        for keys, rows in (("J", 1), ("K", -1)):
-            shortcut(self, keys, lambda rows=rows: self._step(rows), repeat=True)  # type: ignore[misc]
+        shortcut(self, "J", lambda: self._step(1), repeat=True)
+        shortcut(self, "K", lambda: self._step(-1), repeat=True)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._proposals.clear()  # the folders may have grown
         self.refresher.now()
         self.view.setFocus()
+
+    def _question(self) -> tuple[Store, Query]:
+        order = "opened" if self._desk.settings.blind else self.order.currentData()
+        return self._desk.store, Query(tray=True, order=order)
 
     def _refresh(self) -> None:
         if self.isVisible():
@@ -84,10 +91,12 @@ class TrayView(QWidget):
 
     def _show_selected(self) -> None:
         photographs = [p for p in self._desk.store.photographs(self.view.selected_ids) if p.in_tray]
-        self.card.show_photographs(photographs)
-        self._offer_rule(photographs[0] if photographs else None)
+        self.card.show_photographs(
+            photographs, self._rule_for(photographs[0] if photographs else None)
+        )
 
-    def _offer_rule(self, photograph: Photograph | None) -> None:
+    def _rule_for(self, photograph: Photograph | None) -> Proposal | None:
+        """None until it has been worked out."""
         folder = None
         if photograph and not photograph.patient:
             opened = (f for f in self._desk.settings.recent if f in photograph.path.parents)
@@ -101,16 +110,8 @@ class TrayView(QWidget):
 
             self._desk.jobs.in_thread(_proposal, folder).on(done=done, refused=lambda _: None)
         rule = folder and self._proposals[folder]
-        if folder and rule and rule != rule_of(self._desk.settings.naming, folder):
-            layout = "a folder for each patient" if rule.kind == "folder" else f"names like {rule}"
-            offer = ("Preview this rule…", lambda: self._choose_grouping([folder]))
-            self.proposal.say(f"“{folder.name}” seems to have {layout}.", offer=offer)
-        else:
-            self.proposal.hide()
-
-
-def _waiting(store: Store, blind: bool) -> list[int]:
-    return list_ids(store, Query(tray=True, order="opened" if blind else "risk"))
+        new = folder and rule != rule_of(self._desk.settings.naming, folder)
+        return Proposal(folder, rule) if folder and rule and new else None
 
 
 def _proposal(folder: Path) -> NamingRule | None:

@@ -13,14 +13,14 @@ class TrayButton(Button):
         self.hide()
 
     def show_tray(self, tray: Tray, blind: bool) -> None:
-        counts = ((tray.unfiled, "without a patient"), (tray.in_doubt, "in doubt"))
-        text = ", ".join(f"{count:,} {which}" for count, which in counts if count)
         worst = None if blind else tray.worst
+        result = worst and ("urgent" if tray.urgent else worst.label.lower())
         if self.property("role") == "pill":
-            text = f"Tray {tray.total:,}"
-        if worst:
-            label = "urgent" if tray.urgent else worst.label.lower()
-            text += f" · {label}" if self.property("role") == "pill" else f"\nWorst: {label}"
+            text = " · ".join(filter(None, [f"Tray {tray.total:,}", result]))
+        else:
+            counts = ((tray.unfiled, "without a patient"), (tray.in_doubt, "in doubt"))
+            waiting = ", ".join(f"{count:,} {which}" for count, which in counts if count)
+            text = f"Tray · worst result: {result}\n{waiting}" if result else f"Tray\n{waiting}"
         self.setText(text)
         self.setAccessibleName(text)
         self.setToolTip(tip_text(f"{'' if blind else tray_text(tray)} Open the tray (Ctrl+T)"))

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.intake.naming import NamingRule
 from fundusdesk.reports.record_wording import eye_text, flag_texts, photograph_reason
 from fundusdesk.services import edits
 from fundusdesk.ui.desk import Desk
@@ -29,10 +32,18 @@ from fundusdesk.ui.widgets.status import Badge
 
 _MOST_CANDIDATES = 4
 _CHOICE_WIDTH = 300
-_NO_PATIENT = "Neither its name nor its tags say whose it is, and nobody was seated."
+_SHOTS_APART = 3
+_NO_PATIENT = "No patient is known for it, so it is in no exam and on no report."
+
+
+class Proposal(NamedTuple):
+    folder: Path
+    rule: NamingRule
 
 
 class TrayCard(QWidget):
+    grouping_wanted = Signal(object)
+    """The folder."""
     settled = Signal()
     photograph_wanted = Signal(int)
 
@@ -68,10 +79,12 @@ class TrayCard(QWidget):
         body = row(column(self._picture, self._reason), question, gap=14)
         self._content = frame(column(heading, body, gap=12, margin=20))
         self.setLayout(column(self._content))
-        for key in (*map(str, range(1, _MOST_CANDIDATES + 1)), "S", "E", "X"):
+        for key in (*map(str, range(1, _MOST_CANDIDATES + 1)), "S", "E", "X", "R"):
             shortcut(self, key, partial(self._press, key))
 
-    def show_photographs(self, photographs: Sequence[Photograph]) -> None:
+    def show_photographs(
+        self, photographs: Sequence[Photograph], proposal: Proposal | None
+    ) -> None:
         before, self.photographs = self.photographs, photographs
         self._content.setVisible(bool(photographs))
         if before and (was := self._desk.store.photograph(before[0].id)) and not was.in_tray:
@@ -89,8 +102,14 @@ class TrayCard(QWidget):
         self._reason.setText("" if hidden else photograph_reason(first))
         self._picture.show_photograph(first, with_heat=False)
         flags = flag_texts(flag for photograph in photographs for flag in photograph.flags)
-        self.why.setText("\n".join(flags[:3]) if first.in_doubt else _NO_PATIENT)
+        self.why.setText("\n".join(flags[:3] if first.in_doubt else [_NO_PATIENT, *flags[:2]]))
         self._offer_choices()
+        if proposal:
+            folder, rule = proposal
+            layout = "a folder for each patient" if rule.kind == "folder" else f"names like\n{rule}"
+            preview = partial(self.grouping_wanted.emit, folder)
+            detail = f"“{folder.name}” seems to have {layout}"
+            self._add(KeyButton("R", "Read the ids from the names…", detail, action=preview))
 
     def _offer_choices(self) -> None:
         desk, photographs = self._desk, self.photographs
@@ -107,7 +126,7 @@ class TrayCard(QWidget):
                     str(key), "Give to", partial(filing.give, desk, photographs, owner), owner
                 )
         last = self._last and desk.store.photograph(self._last.id)
-        if last and last.patient and last.day == first.day and not first.patient:
+        if last and last.patient and not first.patient and _side_by_side(last, first):
             act = partial(filing.give, desk, photographs, last.patient)
             self._offer("S", "Same as the last:", act, last.patient)
         self._offer("E", "Another patient…" if self.choices else "Choose the patient…", self._ask)
@@ -127,8 +146,11 @@ class TrayCard(QWidget):
             person = filing.person_of(owner)
             new = "A new patient" if isinstance(owner, Person) else ""
             lines = [f"{text} {person}", " · ".join(filter(None, [new, filing.details_of(person)]))]
-        self.choices[key] = KeyButton(key, *lines, action=settle)
-        self._choices.addWidget(self.choices[key])
+        self._add(KeyButton(key, *lines, action=settle))
+
+    def _add(self, button: "KeyButton") -> None:
+        self.choices[button.key] = button
+        self._choices.addWidget(button)
 
     def _press(self, key: str) -> None:
         """Not while the card still shows what a moment ago was settled."""
@@ -149,6 +171,12 @@ class TrayCard(QWidget):
         filing.erase_after_asking(self, self._desk, self.photographs, what)
 
 
+def _side_by_side(one: Photograph, other: Photograph) -> bool:
+    """As a patient's shots are. The next in order of risk could be anybody's."""
+    together = (one.day, one.path.parent) == (other.day, other.path.parent)
+    return together and abs(one.id - other.id) <= _SHOTS_APART
+
+
 class KeyButton(Button):
     """A choice, with its key on a cap."""
 
@@ -157,6 +185,7 @@ class KeyButton(Button):
     ) -> None:
         super().__init__("", action, tip=f"{text} {detail}".strip())
         self.label, small = Label(text, "heading", wrap=True), Label(role="small", wrap=True)
+        self.key = key
         cap = Label(key, "cap")
         cap.setFixedSize(24, 24)
         self._parts = row(cap, column(self.label, small, gap=0), gap=10, margin=9)

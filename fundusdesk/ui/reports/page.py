@@ -137,7 +137,7 @@ class ReportPage:
 
     def _closing(self, painter: QPainter) -> None:
         exam, width = self.exam, _RIGHT - _LEFT
-        remarks = flag_texts(exam.flags, anonymous=bool(self.pseudonym))
+        remarks = flag_texts(exam.flags, anonymous=True)  # a conflict names another patient
         if exam.of_eye(""):
             remarks.append(f"A photograph of an unknown eye: {eye_reason(exam, '')}")
         if not self.pseudonym:

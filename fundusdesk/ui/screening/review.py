@@ -158,12 +158,15 @@ class ReviewPanel(QWidget):
         unseen = self._is_hidden() and photograph.review.findings is None
         present = () if unseen else photograph.review.findings
         present = photograph.analysis.verdict.findings if present is None else present
+        reasons = photograph.analysis.verdict.reasons * (photograph.review.findings is None)
+        possible = [name for r in reasons if r.code is Code.POSSIBLE for name in r.values]
         menu.clear()
         names = list(dict.fromkeys([*REFERRED_FINDINGS, *FINDINGS, *present]))
         for name in sorted(names, key=lambda name: name == "other"):
             if heading := _HEADINGS.get(names.index(name)):
                 menu.addAction(heading).setEnabled(False)
-            action = menu.addAction(title_of(name).replace("&", "&&"))
+            doubt = " (possible)" * (name in present and name in possible)
+            action = menu.addAction(title_of(name).replace("&", "&&") + doubt)
             action.setCheckable(True)
             action.setChecked(name in present)
             toggled = (
