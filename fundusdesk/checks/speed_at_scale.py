@@ -10,7 +10,8 @@ import psutil
 from fundusdesk.checks.bench import Bench, Row
 from fundusdesk.progress import finish
 from fundusdesk.services.exports import export_table
-from fundusdesk.services.screening import Screeners, screen, warm_up
+from fundusdesk.services.screeners import Screeners
+from fundusdesk.services.screening import screen, warm_up
 from fundusdesk.storage.listing import Query, list_ids
 from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import Store

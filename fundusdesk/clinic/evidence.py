@@ -50,6 +50,8 @@ class Evidence:
     eye_word: str | None = None
     former_id: str | None = None
     """What the name said before the file was renamed to say otherwise, until that is settled."""
+    first_place: str = ""
+    """Where it lay before it was first moved."""
     replaced: bool = False
     """Another shot of this patient was saved over the file, and that is not yet settled."""
 
@@ -63,6 +65,14 @@ class Evidence:
         own, named = self.tags.taken, self.name.day
         return ((own or named) if self.tags.dicom else (named or own)) or self.modified
 
+    @property
+    def place(self) -> str:
+        """A file that was moved is not of a kind with those that bear its id in the new folder.
+        One that was renamed to their id is meant to be, and that is flagged."""
+        place = self.name.place
+        moved_in = self.first_place not in ("", place) and self.former_id is None
+        return f"{self.first_place} to {place}" if moved_in else place
+
     def settled(self, word: Word) -> Self:
         return replace(self, word=word, former_id=None, replaced=False)
 
@@ -72,16 +82,19 @@ class Evidence:
         still_ruled = old.ruled and path.endswith(f"/{old.ruled}")
         if not name.ruled and (still_ruled or (old.patient and not moved)):
             # Opening a folder without its rule must not undo the rule.
-            return replace(found, name=replace(old, eye=name.eye or old.eye))
-        if not moved:  # so the rule has been corrected
-            former_id = self.former_id if name.patient == old.patient else None
-            return replace(found, name=name, former_id=former_id)
+            kept = replace(old, eye=name.eye or old.eye, place="" if moved else old.place)
+            return replace(found, name=kept)
+        if not moved:  # so any change comes from a corrected rule
+            if name.patient != old.patient:
+                found = replace(found, former_id=None, first_place="")
+            return replace(found, name=replace(name, day=name.day or old.day))
         former_id = old.patient if self.former_id is None else self.former_id
         claimed = self.word and not self.word.person and name.patient not in ("", old.patient)
         return replace(
             found,
             name=replace(name, day=name.day or old.day),
             word=None if claimed else self.word,
-            eye_word=self.eye_word if name.eye in ("", old.eye) else None,
+            eye_word=None if {name.eye, old.eye} == {"R", "L"} else self.eye_word,
             former_id=None if former_id == name.patient else former_id,
+            first_place=self.first_place or old.place,
         )

@@ -1,5 +1,6 @@
 """An exam is one patient on one day. Its result is that of the worse eye."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,9 +10,10 @@ from fundusdesk.clinic.flags import Flag, FlagCode
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
-from fundusdesk.clinic.whose import Source
 
 EYES = ("R", "L")
+
+_MOST_SHOTS_OF_AN_EYE = 4  # more under an id that was guessed, and it may be a camera's or a site's
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,15 @@ class Exam:
     @cached_property
     def shots(self) -> list[Photograph]:
         """Each shot once, however many files hold it: the graded file, or else the worst."""
-        shots: dict[int | None, Photograph] = {}
+        shots: dict[int, Photograph] = {}
         for photograph in sorted(self._retinas, key=_precedence):
-            doubled = photograph.picture in self._pictures_of_both_eyes
-            shot = photograph.picture if doubled else photograph.twin_of or photograph.id
-            shots.setdefault(shot, photograph)
+            shots.setdefault(photograph.shot, photograph)
+        # A picture that is labelled as both eyes speaks for one: the worse, or the one it looks.
+        eyes: dict[int | None, str] = {}
+        for shot in sorted(shots.values(), key=lambda p: (p.priority // 1, p.looks_like_other_eye)):
+            doubled = shot.picture in self._pictures_of_both_eyes
+            if doubled and shot.eye and eyes.setdefault(shot.picture, shot.eye) != shot.eye:
+                del shots[shot.shot]
         return sorted(shots.values(), key=lambda photograph: photograph.priority)
 
     def of_eye(self, eye: str) -> list[Photograph]:
@@ -55,11 +61,11 @@ class Exam:
         shots = self.of_eye(eye)
         if self.eye_result(eye) is Result.UNGRADABLE:
             return next(iter(shots), None)
-        return min(self.counted(eye), key=lambda shot: (_weight(shot).rank, not shot.judged))
+        return min(self.counted(eye), key=lambda shot: (shot.weight.rank, not shot.judged))
 
     def eye_result(self, eye: str) -> Result:
         counted = self.counted(eye)
-        weights = [_weight(shot) for shot in counted]
+        weights = [shot.weight for shot in counted]
         cleared = any(shot.may_clear for shot in counted)
         return worst(weights) if cleared or Result.REFER in weights else Result.UNGRADABLE
 
@@ -71,7 +77,7 @@ class Exam:
     def result(self) -> Result:
         """Disease in a photograph of an unknown eye counts for the patient all the same."""
         unsided = (shot for shot in self.of_eye("") if shot.judged or shot.verdict.disc_only)
-        return worst([*map(self.eye_result, EYES), *map(_weight, unsided)])
+        return worst([*map(self.eye_result, EYES), *(shot.weight for shot in unsided)])
 
     @property
     def urgent(self) -> bool:
@@ -90,10 +96,13 @@ class Exam:
 
     @property
     def flags(self) -> list[Flag]:
+        named = [p for p in self._retinas if p.rests_on_name and not p.twin_of]
+        guessed = Counter(shot.eye for shot in named if not shot.evidence.name.ruled)
         own = {
             FlagCode.NAMESAKE: self.has_namesake,
             FlagCode.BOTH_EYES: bool(self._pictures_of_both_eyes),
-            FlagCode.SCATTERED: len(self._places) > 1,
+            FlagCode.SCATTERED: len({shot.evidence.place for shot in named}) > 1,
+            FlagCode.CROWDED: max(guessed.values(), default=0) > _MOST_SHOTS_OF_AN_EYE,
             FlagCode.LOST_PHOTOGRAPH: self.lost_photograph,
         }
         flags = [flag for photograph in self.photographs for flag in photograph.flags]
@@ -114,27 +123,12 @@ class Exam:
 
     @cached_property
     def _pictures_of_both_eyes(self) -> set[int | None]:
-        """One picture can speak for only one eye, whatever its files are labelled."""
         right, left = ({p.picture for p in self._retinas if p.eye == eye} for eye in EYES)
         return (right & left) - {None}
-
-    @property
-    def _places(self) -> set[str]:
-        """Where the photographs lie that nothing but a name holds together."""
-        claims = (photograph.claim for photograph in self._retinas if not photograph.twin_of)
-        return {claim.place for claim in claims if claim and claim.source is Source.NAME}
 
 
 def worst(results: Iterable[Result]) -> Result:
     return min(results, key=lambda result: result.rank)
-
-
-def _weight(shot: Photograph) -> Result:
-    """What a shot adds to its eye. A view of the disc adds its findings, and is no poor shot."""
-    verdict = shot.verdict
-    if verdict.disc_only and not shot.judged:
-        return Result.CHECK if verdict.findings else Result.ROUTINE
-    return verdict.result
 
 
 def _precedence(photograph: Photograph) -> tuple[bool, float, bool, bool]:

@@ -17,6 +17,7 @@ class FlagCode(Enum):
     NAMESAKE = auto()
     BOTH_EYES = auto()
     SCATTERED = auto()
+    CROWDED = auto()
     LOST_PHOTOGRAPH = auto()
 
 

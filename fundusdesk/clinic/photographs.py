@@ -10,7 +10,7 @@ from fundusdesk.clinic.evidence import Evidence
 from fundusdesk.clinic.flags import Flag, FlagCode
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.reviews import Review
-from fundusdesk.clinic.whose import Claim, Conflict, leading_claim, whose
+from fundusdesk.clinic.whose import Claim, Conflict, Source, leading_claim, whose
 from fundusdesk.models.card import RIGHT_EYE
 
 _SURE_TO_FILL = 0.9
@@ -40,6 +40,11 @@ class Photograph:
     def person(self) -> Person | None:
         return self.patient.person if self.patient else None
 
+    @property
+    def shot(self) -> int:
+        """Equal for the files that hold one shot."""
+        return self.twin_of or self.id
+
     @cached_property
     def verdict(self) -> Verdict:
         return self.review.outranking(self.analysis.verdict)
@@ -49,8 +54,20 @@ class Photograph:
         return self.verdict.result in (Result.REFER, Result.CHECK, Result.ROUTINE)
 
     @property
+    def weight(self) -> Result:
+        """What it adds to its eye. A view of the disc adds its findings, and is no poor shot."""
+        if self.verdict.disc_only and not self.judged:
+            return Result.CHECK if self.verdict.findings else Result.ROUTINE
+        return self.verdict.result
+
+    @property
     def claim(self) -> Claim | None:
         return leading_claim(self._whose)
+
+    @property
+    def rests_on_name(self) -> bool:
+        """Nothing but its path says whose it is."""
+        return self.claim is not None and self.claim.source is Source.NAME
 
     @property
     def conflict(self) -> Conflict | None:

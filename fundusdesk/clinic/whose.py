@@ -82,19 +82,20 @@ def person_in(tags: Tags) -> Person:
 def _claims(evidence: Evidence) -> list[Claim]:
     """Strongest first."""
     name, seat, word, day = evidence.name, evidence.seat, evidence.word, evidence.day
-    named = [Claim(Source.NAME, Person(name.patient), day, name.place)] if name.patient else []
+    place = evidence.place
+    named = [Claim(Source.NAME, Person(name.patient), day, place)] if name.patient else []
     if word and word.person:
         # Whoever settled it had all the rest before them, but not a name that it was given later.
         local = word.person.id in (name.patient, seat and seat.person.id)
-        said = Claim(Source.WORD, word.person, word.day, name.place if local else "")
+        said = Claim(Source.WORD, word.person, word.day, place if local else "")
         return [said, *(named if evidence.former_id is not None else [])]
     claims = []
     if tagged := _tagged(evidence):
         claims.append(tagged)
     if seat:
-        claims.append(Claim(Source.SEAT, seat.person, seat.day, name.place, record=seat.record))
+        claims.append(Claim(Source.SEAT, seat.person, seat.day, place, record=seat.record))
     claims += named
-    if evidence.former_id and not any(claim.person.id for claim in claims if claim not in named):
+    if evidence.former_id and not (tagged and tagged.person.id):
         claims.append(Claim(Source.FORMER_NAME, Person(evidence.former_id), day))
     return claims
 
@@ -109,4 +110,4 @@ def _tagged(evidence: Evidence) -> Claim | None:
         if not real_name(person):
             return None
         person = replace(person, id="", issuer="")
-    return Claim(Source.TAGS, person, evidence.day, evidence.name.place, tags.study_uid)
+    return Claim(Source.TAGS, person, evidence.day, evidence.place, tags.study_uid)

@@ -99,7 +99,7 @@ def screen(
         say(f"Screened {done.results.total():,} files in {seconds:.2f} s: {tally}.")
         for remark in done.remarks:
             say(remark)
-        if patients or reports or keep or done.tray.in_doubt:
+        if patients or reports or done.tray.total:
             say(f"Exams: {len(exams):,}. {tray_text(done.tray)}".strip())
         for target in filter(None, [out, patients, overlays, reports]):
             say(f"Saved {target}")

@@ -10,7 +10,7 @@ from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.evidence import Evidence, Seat
 from fundusdesk.clinic.history import Action, State
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.clinic.whose import Claim, Source, leading_claim, whose
+from fundusdesk.clinic.whose import Claim, leading_claim, whose
 from fundusdesk.imaging.files import ImageFile, stamp_of
 from fundusdesk.imaging.identity import content_id
 from fundusdesk.imaging.tags import Tags
@@ -75,12 +75,12 @@ class Intake:
         )
         alike, other_format = self._recent.find(analysis.fingerprint, analysis.tags.dicom)
         twins = [p for p in records.photographs(other_format) if _may_be(p, evidence)]
-        if twins and not analysis.tags.dicom:
+        if twins and twins[0].patient and not analysis.tags.dicom:
             evidence = replace(evidence, tags=twins[0].evidence.tags)
         original = next(iter([*copies, *twins]), None)
         like = next(iter([*(p.id for p in copies), *alike]), 0) if an_eye else None
         photograph_id = photographs.insert(
-            records, known_as, original and (original.twin_of or original.id), like
+            records, known_as, original.shot if original else None, like
         )
         same_shot = [*copies, *([] if analysis.tags.dicom else twins)]
         photographs.save_filing(records, photograph_id, evidence, self._exam(evidence, same_shot))
@@ -89,7 +89,8 @@ class Intake:
         screened_as = State(reasons=analysis.verdict.reasons)
         log(records, self._who, Action.SCREENED, photograph, after=screened_as)
         self._recent.add(photograph_id, analysis.fingerprint, analysis.tags.dicom)
-        for twin in twins if analysis.tags.dicom else []:  # its tags speak for both files
+        for twin in twins if analysis.tags.dicom and photograph.patient else []:
+            # Its tags speak for both files.
             self._refile(twin, replace(twin.evidence, tags=analysis.tags), beside=photograph)
         return photograph
 
@@ -129,13 +130,13 @@ class Intake:
 
     def _displace(self, earlier: Photograph, newer: Photograph) -> None:
         """Cameras reuse names, so a new file at an old path is usually just the next patient's."""
-        records, source = self._records, earlier.claim.source if earlier.claim else None
-        theirs = earlier.person and newer.person and earlier.person.id == newer.person.id
-        if earlier.verdict.result is Result.ERROR and (theirs or source in (None, Source.NAME)):
+        records, same_exam = self._records, earlier.exam_id == newer.exam_id
+        by_path_alone = earlier.rests_on_name or not earlier.patient
+        if earlier.verdict.result is Result.ERROR and (same_exam or by_path_alone):
             photographs.delete(records, [earlier.id])  # it was half copied, or locked
             return
         photographs.note_displaced(records, earlier)
-        same_visit = earlier.exam_id == newer.exam_id or earlier.evidence.name.patient
+        same_visit = same_exam or earlier.evidence.name.patient
         same_eye = {earlier.eye, newer.eye} != {"R", "L"}
         same_patient = newer.patient and newer.patient.is_same(earlier.patient)
         if earlier.judged and same_patient and same_visit and same_eye:

@@ -17,8 +17,6 @@ from fundusdesk.imaging.reading import decode, read_bytes
 from fundusdesk.intake.seating import CameraClock, Chair
 from fundusdesk.progress import Notice
 
-__all__ = ["Arrival", "Chair", "NewFile", "watch_folder"]
-
 POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 10  # a file that stays unreadable and unchanged for so long is an error
 _BACKLOG_STEP = 4  # earlier files are taken a few at a time, so that a new one never waits
@@ -78,6 +76,7 @@ class _Watch:
         self._vanished: dict[Path, str] = {}
         self._unreadable: list[Path] = []
         self._volume: int | None = None
+        self._told_of_dates = False
 
     def look(self) -> Iterator[Notice]:
         """Note what is new, and what has not changed since the last look."""
@@ -100,7 +99,7 @@ class _Watch:
                 continue
             if path not in self._pending:
                 live = not any(map(path.is_relative_to, unwatched))
-                self._pending[path] = _Pending(self._appeared(path, live))
+                yield from self._note_new(path, live)
             waiting = self._pending[path]
             if waiting.stamp == stamp:
                 self._still.append(path)
@@ -132,12 +131,20 @@ class _Watch:
             self._broken = {path: new for path, new in self._broken.items() if path in stamps}
         self._pending = {path: one for path, one in self._pending.items() if path in stamps}
 
-    def _appeared(self, path: Path, live: bool) -> NewFile:
-        seat = self._clock.seat_for(self._chair.sitting, _modified(path)) if live else None
+    def _note_new(self, path: Path, live: bool) -> Iterator[Notice]:
+        sitting = self._chair.sitting
+        seat = self._clock.seat_for(sitting, _modified(path)) if live else None
         # A stalled copy that goes on may be the last patient's, or the camera's next shot.
         stalled = self._broken.pop(path, None)
         sure = stalled is None or stalled.seat == seat
-        return NewFile(ImageFile(path, self._folder), live, seat if sure else None)
+        new = NewFile(ImageFile(path, self._folder), live, seat if sure else None)
+        self._pending[path] = _Pending(new)
+        if live and sitting and not seat and is_image(path) and not self._told_of_dates:
+            self._told_of_dates = True
+            yield Notice(
+                "A new file is dated before the patient sat down, so it was not given to them. "
+                "If it is theirs, the camera's clock is slow."
+            )
 
 
 def _volume_of(folder: Path) -> int | None:

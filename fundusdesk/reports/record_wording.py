@@ -30,7 +30,8 @@ _FLAGS = {
     FlagCode.EYE_AGAINST_LOOK: "Labelled as a {}, but it looks like a {}.",
     FlagCode.NAMESAKE: "Another exam has this id on this day. They were not merged.",
     FlagCode.BOTH_EYES: "One photograph is labelled as both eyes. It counts for one.",
-    FlagCode.SCATTERED: "Its photographs lie in different folders, and share only the id.",
+    FlagCode.SCATTERED: "Its photographs come from different folders, and share only the id.",
+    FlagCode.CROWDED: "Many shots share an id guessed from their names. Is it one patient's?",
     FlagCode.LOST_PHOTOGRAPH: "One of its photographs was renamed to another patient.",
 }
 _ACTIONS = {

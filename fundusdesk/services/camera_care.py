@@ -9,14 +9,17 @@ from pydantic import BaseModel
 
 from fundusdesk.analysis.dust import DustMemory
 from fundusdesk.analysis.results import Analysis
+from fundusdesk.imaging.shading import Shading
 from fundusdesk.progress import Notice
 from fundusdesk.storage import dust
+from fundusdesk.storage.patients import latest_ids
 from fundusdesk.storage.settings import read_setting, write_setting
 from fundusdesk.storage.store import Store
 
 _DUSTY_SPOTS = 3
 _DUSTY_PHOTOGRAPHS = 3
 _CLEAN_PHOTOGRAPHS = 24  # more than a new memory needs, so that a forgotten camera is not "clean"
+_RECENT_EXAMS = 24
 _SAVE_SECONDS = 300
 _SETTING = "dusty cameras"
 
@@ -26,6 +29,18 @@ class _Told(BaseModel):
     """For each camera that the nurse was told of: how many photographs in a row were clean."""
 
 
+class _Memory(DustMemory):
+    """What is stored names nobody, so the records say whom it has lately learned from."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(dust.load_dust(store))
+        self._learned_from = latest_ids(store, _RECENT_EXAMS) if self.cameras else set()
+
+    def learn(self, camera: str, shading: Shading, patient: str) -> None:
+        if patient not in self._learned_from:
+            super().learn(camera, shading, patient)
+
+
 class CameraCare:
     """For one import. Nothing outlasts a store that does not last."""
 
@@ -33,7 +48,7 @@ class CameraCare:
         self._store = store
         self._dusty: Counter[str] = Counter()
         self._unsaved, self._saved_at = False, time.monotonic()
-        self._era, self._memory = dust.dust_era(store), DustMemory(dust.load_dust(store))
+        self._era, self._memory = dust.dust_era(store), _Memory(store)
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +60,7 @@ class CameraCare:
     def memory(self) -> DustMemory:
         """It starts afresh once a patient has been erased."""
         if (era := dust.dust_era(self._store)) != self._era:
-            self._era, self._memory = era, DustMemory()
+            self._era, self._memory = era, _Memory(self._store)
         return self._memory
 
     def note(self, analysis: Analysis) -> Iterator[Notice]:

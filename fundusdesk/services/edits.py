@@ -74,8 +74,7 @@ def assign(
         if isinstance(to, Exam):
             to, day = to.patient, to.day
         if isinstance(to, Person):
-            for its_day in {day or photograph.day for photograph in before}:
-                check_person(to, its_day)
+            check_person(to, day or min((p.day for p in before), default=now()[:10]))
             to = patients.add_patient(records, to) if before else None
         patient = _on_record(records, to) if to else None
         moves = [_given(photograph, patient, day or photograph.day) for photograph in before]
@@ -172,9 +171,9 @@ def _on_record(records: Records, patient: Patient) -> Patient:
 def _with_twins(records: Records, photographs: Sequence[Photograph]) -> list[Photograph]:
     """As they are on record now, with their twins in the same exam."""
     found = {p.id: p for p in records.photographs([photograph.id for photograph in photographs])}
-    shots = {(p.exam_id, p.twin_of or p.id, p.labelled_eye) for p in found.values()}
+    shots = {(p.exam_id, p.shot, p.labelled_eye) for p in found.values()}
     for exam in records.exams(list({exam_id for exam_id, *_ in shots if exam_id})):
         for p in exam.photographs:
-            if (exam.id, p.twin_of or p.id, p.labelled_eye) in shots:
+            if (exam.id, p.shot, p.labelled_eye) in shots:
                 found.setdefault(p.id, p)
     return list(found.values())

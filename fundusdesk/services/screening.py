@@ -28,8 +28,6 @@ from fundusdesk.storage.listing import Query, Tray, count_tray
 from fundusdesk.storage.settings import UserSettings
 from fundusdesk.storage.store import Store
 
-__all__ = ["Finished", "Screeners", "Started", "find_photographs", "screen", "warm_up", "watch"]
-
 _REPORT_SECONDS = 0.15
 
 

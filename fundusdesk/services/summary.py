@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.storage.listing import Query, count_results, graded_ids
+from fundusdesk.storage.listing import Query, count_poor, count_results, graded_ids
 from fundusdesk.storage.records import Records
 
 
@@ -13,6 +13,8 @@ from fundusdesk.storage.records import Records
 class Summary:
     photographs: Counter[Result]
     exams: Counter[Result]
+    poor: int
+    """Photographs that needed a retake."""
     reviewed: int
     agreed: int
     """Reviewed photographs to which the grader and the model gave the same result and grade."""
@@ -24,7 +26,7 @@ class Summary:
         """Among photographs of the retina."""
         counts = self.photographs
         fundus = counts.total() - counts[Result.ERROR] - counts[Result.NOT_FUNDUS]
-        return counts[Result.UNGRADABLE] / fundus if fundus else None
+        return self.poor / fundus if fundus else None
 
 
 def summarise(records: Records, day: str) -> Summary:
@@ -37,7 +39,9 @@ def summarise(records: Records, day: str) -> Summary:
         missed += results == (Result.ROUTINE, Result.REFER)
     photographs = count_results(records, Query(day=day))
     exams = count_results(records, Query("exams", day=day))
-    return Summary(photographs, exams, reviewed, agreed, missed)
+    return Summary(
+        photographs, exams, count_poor(records, Query(day=day)), reviewed, agreed, missed
+    )
 
 
 def _agree(photograph: Photograph) -> bool:

@@ -99,8 +99,7 @@ def graded_eyes(records: Records, model_digests: Sequence[str]) -> GradedEyes:
         grade, scores = photograph.review.grade, _referring_scores(photograph)
         if grade is not None and scores and scores.digest in model_digests:
             known = photograph.exam_id and photograph.eye
-            shot = photograph.twin_of or photograph.id
-            eye = (photograph.exam_id, photograph.eye) if known else shot
+            eye = (photograph.exam_id, photograph.eye) if known else photograph.shot
             eyes[eye].append((grade, scores.probabilities[_OUTPUT]))
     worst = [(max(g for g, _ in shots), max(p for _, p in shots)) for shots in eyes.values()]
     return GradedEyes(

@@ -1,7 +1,7 @@
 """Daily backups, and going back to one."""
 
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,9 +9,7 @@ from fundusdesk.errors import UserError, explain
 from fundusdesk.storage.database import DamagedStoreError, Database
 from fundusdesk.storage.listing import has_photographs
 from fundusdesk.storage.permissions import make_file, make_folder
-from fundusdesk.storage.store import BACKUPS, STORE_FILE, Store, list_backups, moment, open_backup
-
-__all__ = ["back_up_daily", "list_backups", "restore_backup", "set_aside"]
+from fundusdesk.storage.store import BACKUPS, STORE_FILE, Store, list_backups, open_backup
 
 KEPT_BACKUPS = 7
 
@@ -37,7 +35,7 @@ def restore_backup(store: Store, backup: Path) -> None:
             source.check()
             source.save_as(current)
         with open_backup(current) as records:
-            store.back_up_before("restoring")
+            store.back_up_to(backup.with_name(f"{_moment()} before restoring.sqlite"))
             records.database.copy_to(store.database)
 
 
@@ -46,7 +44,7 @@ def set_aside(folder: Path) -> tuple[Path, Path | None]:
 
     Returns where the damaged files went, and the backup that was used.
     """
-    aside = folder / f"damaged {moment()}"
+    aside = folder / f"damaged {_moment()}"
     make_folder(aside)
     try:
         for file in folder.glob(f"{STORE_FILE}*"):
@@ -65,3 +63,7 @@ def set_aside(folder: Path) -> tuple[Path, Path | None]:
     except OSError as error:
         raise UserError(f"Could not set the damaged records aside: {explain(error)}.") from error
     return aside, None
+
+
+def _moment() -> str:
+    return datetime.now().strftime("%Y-%m-%d %H.%M.%S")

@@ -144,6 +144,7 @@ def _without_them(evidence: Evidence, erasure: _Erasure) -> Evidence:
         tags=_nameless(tags) if erasure.names(person_in(tags)) else tags,
         seat=None if seat and erasure.names(seat.person) else seat,
         word=None if word and erasure.names(word.person) else word,
+        former_id=None if erasure.names(Person(evidence.former_id or "")) else evidence.former_id,
     )
 
 

@@ -85,14 +85,21 @@ def count_results(records: Records, query: Query) -> Counter[Result]:
 def count_tray(records: Records, query: Query = Query()) -> Tray:
     table, conditions, parameters = _selection(replace(query, kind="photographs", tray=True))
     rows = records.database.rows(
-        "SELECT result, sum(exam_id IS NULL), count(exam_id), min(priority) < 0"
-        f" FROM {table} WHERE {conditions} GROUP BY result",
+        "SELECT weight, sum(exam_id IS NULL), count(exam_id), min(priority) < 0"
+        f" FROM {table} WHERE {conditions} GROUP BY weight",
         *parameters,
     )
     if not rows:
         return Tray()
     results, unfiled, in_doubt, urgent = zip(*rows, strict=True)
     return Tray(sum(unfiled), sum(in_doubt), worst(map(Result, results)), any(urgent))
+
+
+def count_poor(records: Records, query: Query) -> int:
+    """Ungradable photographs, but for good views of the disc."""
+    table, conditions, parameters = _selection(replace(query, kind="photographs"))
+    count = f"SELECT count(*) FROM {table} WHERE {conditions} AND weight = 'ungradable'"
+    return int(records.database.value(count, *parameters))
 
 
 def has_photographs(records: Records) -> bool:

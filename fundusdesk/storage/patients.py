@@ -51,6 +51,12 @@ def patients_with_id(records: Records, patient_id: str) -> list[Patient]:
     return _patients(records, "id = ? ORDER BY record DESC", patient_id)
 
 
+def latest_ids(records: Records, exams: int) -> set[str]:
+    """Of the patients of the last few exams to be begun."""
+    query = "SELECT patient_id FROM exams ORDER BY id DESC LIMIT ?"
+    return set(records.database.column(query, exams))
+
+
 def search_patients(records: Records, text: str) -> list[Patient]:
     """The first few in whose id or name every word occurs. An exact id leads, then the latest."""
     return _patients(

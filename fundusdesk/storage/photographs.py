@@ -45,7 +45,7 @@ def note_sighting(
     records.database.rows(
         "UPDATE photographs SET path = ?, file_name = ?, stamp = ?, seen_on = ?, import_id = ?,"
         " position = ? WHERE id = ?",
-        *(os.fsencode(path), printable(path.name), stamp, date.today().isoformat()),
+        *(os.fsencode(path), printable(path.name), stamp or "unknown", date.today().isoformat()),
         *(import_id, position, photograph_id),
     )
     records.database.rows("INSERT OR IGNORE INTO sightings VALUES (?, ?)", photograph_id, import_id)
@@ -118,9 +118,9 @@ def refresh(
     for p in photographs:
         database.rows(
             "UPDATE photographs SET scope = ?, day = ?, result = ?, priority = ?, reviewed = ?,"
-            " in_tray = ? WHERE id = ?",
+            " weight = ?, in_tray = ? WHERE id = ?",
             *(p.claim.scope if p.claim else "", p.day, p.verdict.result, p.priority),
-            *(p.review.decided, p.in_tray, p.id),
+            *(p.review.decided, p.weight, p.in_tray, p.id),
         )
     return photographs
 
@@ -129,7 +129,7 @@ def at_path(records: Records, path: Path, content_id: str) -> list[Photograph]:
     """Those that were last known to be there, and the one with this content that ever was."""
     ids = records.database.column(
         "SELECT id FROM photographs INDEXED BY photographs_by_path"
-        " WHERE path = ? AND (stamp != '' OR content_id = ? OR result = 'error')",
+        " WHERE path = ? AND (stamp != '' OR content_id = ?)",
         *(os.fsencode(path), content_id),
     )
     return list(records.photographs(ids))

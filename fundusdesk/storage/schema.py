@@ -60,6 +60,7 @@ CREATE TABLE photographs (
     -- Derived:
     scope TEXT NOT NULL DEFAULT '', day TEXT NOT NULL DEFAULT '',
     result TEXT NOT NULL DEFAULT 'error', priority REAL NOT NULL DEFAULT 0,
+    weight TEXT NOT NULL DEFAULT 'error',
     reviewed INTEGER NOT NULL DEFAULT 0, in_tray INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX photographs_by_content ON photographs (content_id);

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 
 from fundusdesk.errors import UserError
@@ -32,7 +32,7 @@ class Store(Records):
             make_folder(folder / "copies")
         super().__init__(Database(folder / STORE_FILE if folder else None))
         self.copies = ViewingCopies(folder / "copies" if folder else None)
-        _make_current(self, before_upgrading=lambda: self.back_up_before("upgrading"))
+        _make_current(self, before_upgrading=self._back_up_before_upgrading)
 
     @property
     def lasting_folder(self) -> Path:
@@ -48,8 +48,9 @@ class Store(Records):
                 make_file(scratch)
                 live.save_as(scratch)
 
-    def back_up_before(self, step: str) -> None:
-        self.back_up_to(self.lasting_folder / BACKUPS / f"{moment()} before {step}.sqlite")
+    def _back_up_before_upgrading(self) -> None:
+        """One a day, so that trying again on a full disk does not fill it further."""
+        self.back_up_to(self.lasting_folder / BACKUPS / f"{date.today()} before upgrading.sqlite")
 
 
 def open_backup(path: Path) -> Records:
@@ -62,10 +63,6 @@ def open_backup(path: Path) -> Records:
 def list_backups(folder: Path) -> list[Path]:
     """Latest first."""
     return sorted((folder / BACKUPS).glob("*.sqlite"), reverse=True)
-
-
-def moment() -> str:
-    return datetime.now().strftime("%Y-%m-%d %H.%M.%S")
 
 
 def _make_current(records: Records, before_upgrading: Callable[[], None]) -> None:

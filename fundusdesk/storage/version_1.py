@@ -156,8 +156,8 @@ def _copy_photographs(connection: sqlite3.Connection, people: dict[int, Person])
         *("seen_on", "import_id", "position", "result", "priority", "reviewed"),
     )
     insert = (
-        f"INSERT INTO photographs ({', '.join(kept)}, evidence, scope, day, in_tray)"
-        f" VALUES ({'?, ' * len(kept)}?, ?, ?, ?)"
+        f"INSERT INTO photographs ({', '.join(kept)}, evidence, scope, day, weight, in_tray)"
+        f" VALUES ({'?, ' * len(kept)}?, ?, ?, ?, ?)"
     )
     in_conflict = []
     for exam_id, members in groupby(rows, itemgetter("exam_id")):
@@ -172,6 +172,7 @@ def _copy_photographs(connection: sqlite3.Connection, people: dict[int, Person])
             derived = (
                 claim.scope if claim else "",
                 row["exam_day"] or row["day"],
+                row["result"],
                 exam_id is None and row["result"] != Result.NOT_FUNDUS,
             )
             text = codec.EVIDENCE.text(evidence)
@@ -185,7 +186,7 @@ def _as_filed(
     """Add what must have put a photograph where it is. Version 1 marked one as filed by hand
     when it was edited, or when the seated patient took it."""
     if "set the eye" in edits:
-        evidence = replace(evidence, eye_word=row["eye"])
+        evidence = replace(evidence, name=NameReading(), eye_word=row["eye"])
     day, (kind, _, place) = row["exam_day"] or row["day"], (row["scope"] or "").partition(" ")
     name = replace(evidence.name, place=place if kind == "folder" else "")
     if edits & {"assigned", "corrected"}:

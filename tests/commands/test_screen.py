@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from helpers import all_photographs, encoded, read_csv, write
 from fundusdesk.analysis.screener import Screener
 from fundusdesk.checks.specimens import as_dicom
 from fundusdesk.cli import run
+from fundusdesk.commands.stopping import console_handler
 from fundusdesk.logs import log_file
-from fundusdesk.storage.settings import UserSettings
+from fundusdesk.storage.settings import Clinic, UserSettings
 
 COLUMNS = (
     "file,patient,eye,result,reason,p_dr,p_referable,dr_grade,p_glaucoma,p_cataract,p_amd,"
-    "p_hypertension,p_myopia,p_other,p_gradable,model"
+    "p_hypertension,p_myopia,p_other,p_gradable,model,"
+    "p_oedema,p_occlusion,p_detachment,p_disc_swelling,p_macular"
 )
 
 
@@ -263,3 +266,76 @@ def test_an_overlay_that_cannot_be_saved_costs_no_result(folder, tmp_path, capsy
     )
     assert len(read_csv(tmp_path / "o.csv")) == 5
     assert "not saved: 1" in capsys.readouterr().err
+
+
+def test_screening_a_watched_folder_takes_no_row_from_the_watch(tmp_path, healthy):
+    def rows_once_there_are(count):
+        deadline = time.monotonic() + 120
+        while not (out.exists() and any(f"{count}_left" in r["file"] for r in read_csv(out))):
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return len(read_csv(out))
+
+    folder, out = tmp_path / "in", tmp_path / "o.csv"
+    for number in (1, 2):
+        write(folder / f"{number}_left.jpg", encoded(healthy, quality=90 + number))
+    command = [sys.executable, "-m", "fundusdesk", "watch", folder, "--keep", "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            assert rows_once_there_are(2) == 2
+            assert fundusdesk("screen", folder, "--keep") == 0
+            write(folder / "3_left.jpg", healthy)
+            assert rows_once_there_are(3) == 3
+        finally:
+            process.terminate()
+
+
+def test_a_closing_console_is_held_until_the_last_rows_are_saved():
+    saved, order = threading.Event(), []
+    handle = console_handler(saved)
+    assert not handle(0)  # Ctrl+C is left to Python
+    closing = threading.Thread(target=lambda: order.append(("closed", handle(2))))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        closing.start()
+        while True:
+            time.sleep(0.01)
+    except KeyboardInterrupt:
+        order.append("saved")
+        saved.set()
+    finally:
+        signal.signal(signal.SIGINT, before)
+    closing.join()
+    assert order == ["saved", ("closed", True)]
+
+
+def test_keep_takes_a_corrected_rule_and_remembers_it(tmp_path, healthy, diseased, capsys):
+    def patients(*options):
+        assert fundusdesk("screen", tmp_path / "in", "--keep", "--out", out, *options) == 0
+        return [row["patient"] for row in read_csv(out)]
+
+    out, latin_1 = tmp_path / "o.csv", os.fsdecode(b"Ren\xe9e")
+    write(tmp_path / "in" / latin_1 / "1_left.jpg", healthy)
+    assert patients() == ["1"]
+    assert patients("--naming", "folder") == ["Renée"]
+    write(tmp_path / "in" / "Zoe" / "2_left.jpg", diseased)
+    assert patients() == ["Renée", "Zoe"]
+    (tmp_path / "in" / "Zoe").rename(tmp_path / "in" / "Zoey")
+    assert patients() == ["Renée", "Zoey"]
+    assert "in doubt: 1. The worst result among them is " in capsys.readouterr().out
+
+
+def test_keep_says_that_a_threshold_has_lapsed_and_honours_the_device_setting(
+    folder, store, capsys, monkeypatch
+):
+    asked = []
+    monkeypatch.setattr(
+        "fundusdesk.analysis.screener.choose_device", lambda device: asked.append(device) or "cpu"
+    )
+    UserSettings(device="mps").save()
+    Clinic(referral_thresholds={"replaced": 0.2}).save(store, "grader")
+    for options in ([], ["--device", "cpu"]):
+        assert fundusdesk("screen", folder / "007_left.jpg", "--keep", *options) == 0
+        assert "(20.0%) was set for a model that has been replaced" in capsys.readouterr().err
+    assert asked == ["mps", "cpu"]

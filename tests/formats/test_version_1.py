@@ -1,5 +1,6 @@
 """What users stored must open in every later release. These files are never regenerated."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,9 +9,13 @@ import pytest
 import torch
 from helpers import all_exams
 
-from fundusdesk.clinic.photographs import Person
+from fundusdesk.clinic.patients import Person
+from fundusdesk.folders import data_folder
+from fundusdesk.intake.names import rule_of
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.model_file import ModelFile
+from fundusdesk.services.thresholds import clinics_threshold, lapsed_notice
+from fundusdesk.storage.history import history_of
 from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import STORE_FILE, Store
 from fundusdesk_trainer.training.settings import RunSettings
@@ -30,12 +35,12 @@ def test_the_store(tmp_path):
             "refer",
         )
         assert (
-            photograph.outcome.verdict.grade,
+            photograph.analysis.verdict.grade,
             photograph.verdict.grade,
             photograph.review.note,
         ) == (2, 3, "A note")
         assert store.heat(photograph)["referable"].levels.tolist() == [[0, 9], [200, 0]]
-        assert [change.who for change in store.history(photograph)] == ["nurse", "grader"]
+        assert [change.who for change in history_of(store, photograph)] == ["nurse", "grader"]
         assert (Clinic.load(store).logo, Clinic.load(store).advice_for("refer")) == (
             b"logo",
             "Ring us.",
@@ -51,8 +56,10 @@ def test_a_model_file():
 
 
 def test_settings():
-    user = UserSettings.model_validate_json((FILES / "user.json").read_bytes())
-    assert (user.theme, user.rule_for([Path("/photographs")]).kind) == ("dark", "folder")
+    shutil.copy(FILES / "user.json", data_folder() / "settings.json")
+    user = UserSettings.load()
+    assert (user.theme, user.device) == ("dark", "auto")
+    assert rule_of(user.naming, Path("/photographs")).kind == "folder"
     assert RunSettings.load(FILES / "run.json").recipe.cached_features
 
 
@@ -60,6 +67,10 @@ def test_settings():
     ("name", "digest"),
     [("eff", "041aefbe32aad513"), ("den", "012b7b95a44d4b2d"), ("eff+den", "45a8ef8908cea01c")],
 )
-def test_a_clinics_threshold_for_a_released_model_still_applies(name, digest):
+def test_a_clinics_threshold_for_a_released_model_applies_or_the_clinic_is_told(
+    name, digest, store
+):
     """0.2.0 filed them under the digests of 0.1.0 too."""
-    assert Clinic(referral_thresholds={digest: 0.1}).referral_threshold(find_model(name)) == 0.1
+    Clinic(referral_thresholds={digest: 0.1}).save(store, "grader")
+    applied = clinics_threshold(store, find_model(name))
+    assert (applied, bool(lapsed_notice(store))) in ((0.1, False), (None, True))

@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 from fundusdesk.clinic.patients import MAX_NAME
 from fundusdesk.errors import UserError
 from fundusdesk.services import upkeep
-from fundusdesk.storage import backups
 from fundusdesk.storage.settings import DEFAULT_ADVICE, MAX_ADVICE, Clinic
+from fundusdesk.storage.store import list_backups
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row
@@ -170,7 +170,7 @@ class SettingsDialog(asking.Dialog):
         self._place.setText(f"{'Shared' if folder else 'Your own'} records, in {path}")
 
     def _list_backups(self, _: object = None) -> None:
-        self._backups = backups.list_backups(self._desk.records)
+        self._backups = list_backups(self._desk.records)
         self.backups.fill(
             [(path.stem, f"{path.stat().st_size / 1e6:.1f}") for path in self._backups]
         )

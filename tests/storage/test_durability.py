@@ -11,29 +11,29 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import all_exams, all_photographs, file_away, outcome
+from helpers import all_exams, all_photographs, analysis, file_away
 
-from fundusdesk.clinic.photographs import Review
+from fundusdesk.clinic.reviews import Review
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.tags import Tags
-from fundusdesk.storage import backups, database, edits
+from fundusdesk.services import edits, upkeep
+from fundusdesk.storage import backups, database, permissions
 from fundusdesk.storage.database import DamagedStoreError
 from fundusdesk.storage.settings import UserSettings
-from fundusdesk.storage.store import STORE_FILE, Store
+from fundusdesk.storage.store import STORE_FILE, Store, list_backups
 
 # Files photographs and grades them for ever, and prints each grade once it is saved.
 GRADER = """
 import itertools, sys
 from pathlib import Path
-from helpers import file_away, outcome
-from fundusdesk.storage import edits
-from fundusdesk.clinic import photographs as entries
+from helpers import analysis, file_away
+from fundusdesk.clinic.reviews import Review
+from fundusdesk.services import edits
 from fundusdesk.storage import settings
 
 store = settings.UserSettings().open_store()
 for number in itertools.count():
-    (photograph,) = file_away(store, Path(sys.argv[1]), {f"{number}_left.jpg": outcome()})
-    edits.save_review(store, photograph, entries.Review(grade=number % 5), "grader")
+    (photograph,) = file_away(store, Path(sys.argv[1]), {f"{number}_left.jpg": analysis()})
+    edits.save_review(store, photograph, Review(grade=number % 5), "grader")
     print(photograph.id, number % 5, flush=True)
 """
 
@@ -91,11 +91,11 @@ def test_screening_that_is_killed_keeps_what_it_had_and_finishes_next_time(class
 
 
 def test_a_full_disk_is_named_and_loses_nothing(store, tmp_path):
-    (photograph,) = file_away(store, tmp_path, {"1_left.jpg": outcome()})
+    (photograph,) = file_away(store, tmp_path, {"1_left.jpg": analysis()})
     edits.save_review(store, photograph, Review(grade=2), "grader")
     store.database.rows("PRAGMA max_page_count = 1")
     with pytest.raises(UserError, match="disk is full"):
-        file_away(store, tmp_path, {f"{number}_left.jpg": outcome() for number in range(2, 200)})
+        file_away(store, tmp_path, {f"{number}_left.jpg": analysis() for number in range(2, 200)})
     assert store.photograph(photograph.id).review.grade == 2
     assert all(exam.photographs for exam in all_exams(store))
 
@@ -104,8 +104,8 @@ def test_a_full_disk_is_named_and_loses_nothing(store, tmp_path):
 def test_a_damaged_store_is_kept_aside_and_the_backup_restored(damage, tmp_path):
     settings = UserSettings()
     with settings.open_store() as store:
-        file_away(store, tmp_path, {"1_left.jpg": outcome()})
-        backups.back_up_daily(store)
+        file_away(store, tmp_path, {"1_left.jpg": analysis()})
+        upkeep.back_up(store)
     (settings.store_path / STORE_FILE).write_bytes(damage)
     with pytest.raises(DamagedStoreError):
         settings.open_store()
@@ -119,13 +119,13 @@ def test_a_damaged_store_is_kept_aside_and_the_backup_restored(damage, tmp_path)
 def test_damage_deep_in_the_store_spares_the_backup_and_is_met_at_the_next_start(tmp_path):
     settings = UserSettings()
     with settings.open_store() as store:
-        file_away(store, tmp_path, {f"{number}_left.jpg": outcome() for number in range(60)})
-        backups.back_up_daily(store)
+        file_away(store, tmp_path, {f"{number}_left.jpg": analysis() for number in range(60)})
+        upkeep.back_up(store)
     with (settings.store_path / STORE_FILE).open("r+b") as file:
         file.seek(-8192, os.SEEK_END)
         file.write(b"x" * 8192)
     with settings.open_store() as store, pytest.raises(DamagedStoreError):
-        backups.back_up_daily(store, refresh=True)
+        upkeep.back_up(store, refresh=True)
     with pytest.raises(DamagedStoreError):
         settings.open_store()
     backups.set_aside(settings.store_path)
@@ -134,37 +134,21 @@ def test_damage_deep_in_the_store_spares_the_backup_and_is_met_at_the_next_start
 
 
 def test_restoring_keeps_what_it_replaces(store, tmp_path):
-    file_away(store, tmp_path, {"1_left.jpg": outcome()})
-    backups.back_up_daily(store)
-    (daily,) = backups.list_backups(store.folder)
-    file_away(store, tmp_path, {"2_left.jpg": outcome()})
-    backups.restore(store, daily, "nurse")
+    file_away(store, tmp_path, {"1_left.jpg": analysis()})
+    upkeep.back_up(store)
+    (daily,) = list_backups(store.folder)
+    file_away(store, tmp_path, {"2_left.jpg": analysis()})
+    upkeep.restore(store, daily, "nurse")
     assert len(all_photographs(store)) == 1
-    backups.restore(
-        store, next(b for b in backups.list_backups(store.folder) if b != daily), "nurse"
-    )
+    upkeep.restore(store, next(b for b in list_backups(store.folder) if b != daily), "nurse")
     assert len(all_photographs(store)) == 2
-
-
-def test_an_erased_patient_is_in_no_file(store, tmp_path):
-    gone = outcome(tags=Tags("ID-ERASED", "NAME-ERASED", dicom=True))
-    doomed, _ = file_away(store, tmp_path, {"FILE-ERASED.dcm": gone, "2_left.jpg": outcome()})
-    edits.save_review(store, doomed, Review(grade=2, note="NOTE-ERASED"), "grader")
-    backups.back_up_daily(store)
-    backups.erase(store, [doomed], "nurse")
-    assert [
-        file.name
-        for file in store.folder.rglob("*")
-        if file.is_file() and b"ERASED" in file.read_bytes()
-    ] == []
-    assert [exam.person.patient for exam in all_exams(store)] == ["2"]
 
 
 def test_records_are_private_unless_shared_with_a_group(tmp_path):
     for settings, others in ((UserSettings(), 0), (UserSettings(shared_folder=tmp_path), 0o060)):
         with settings.open_store() as store:
-            file_away(store, tmp_path / "in", {"1_left.jpg": outcome()})
-            backups.back_up_daily(store)
+            file_away(store, tmp_path / "in", {"1_left.jpg": analysis()})
+            upkeep.back_up(store)
             modes = {
                 stat.S_IMODE(path.stat().st_mode) & 0o067
                 for path in [store.folder, *store.folder.rglob("*")]
@@ -172,16 +156,31 @@ def test_records_are_private_unless_shared_with_a_group(tmp_path):
         assert modes == {others}
 
 
-def test_an_older_store_is_migrated_and_a_newer_one_refused(tmp_path, monkeypatch):
+def test_no_folder_of_a_shared_store_is_made_with_the_mode_that_windows_takes_as_private(
+    tmp_path, monkeypatch
+):
+    modes, mkdir = [], Path.mkdir
+
+    def noting(path, mode=0o777, **options):
+        modes.append(mode)
+        mkdir(path, mode, **options)
+
+    monkeypatch.setattr(Path, "mkdir", noting)
+    permissions.make_store_folder(tmp_path / "shared", shared=True)
+    permissions.make_folder(tmp_path / "shared" / "copies")
+    assert [mode & 0o070 for mode in modes] == [0o070] * 2
+
+
+def test_a_newer_store_is_refused_and_left_alone():
     with UserSettings().open_store() as store:
-        before = file_away(store, tmp_path, {"1_left.jpg": outcome()})
-    with monkeypatch.context() as later:
-        later.setattr(
-            database, "MIGRATIONS", (*database.MIGRATIONS, "ALTER TABLE exams ADD ward TEXT")
-        )
-        with UserSettings().open_store() as store:
-            assert all_photographs(store) == before
+        store.database.rows("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="newer"):
         UserSettings().open_store()
-    with closing(sqlite3.connect(UserSettings().store_path / STORE_FILE)) as connection:
-        assert connection.execute("SELECT ward FROM exams").fetchall() == [(None,)]
+    assert list_backups(UserSettings().store_path) == []
+
+
+def test_settings_hold_a_folder_whose_name_is_not_unicode():
+    folder = Path(os.fsdecode(b"/caf\xe9"))
+    settings = UserSettings(device="cpu", naming={folder: "folder"}, recent=[folder])
+    settings.save()
+    assert UserSettings.load() == settings

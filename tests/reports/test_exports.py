@@ -1,19 +1,23 @@
 import csv
 import errno
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import JUDGE, all_exams, file_away, outcome, read_csv
+from helpers import MODEL, RULES, all_exams, analysis, file_away, read_csv, write
 from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from fundusdesk.clinic.photographs import Review
+from fundusdesk.clinic.reviews import Review
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.tags import Tags
+from fundusdesk.models.card import Output
 from fundusdesk.reports.exports import export_exams, export_photographs
-from fundusdesk.storage import edits
-from fundusdesk.storage.summary import graded_eyes, summarise
+from fundusdesk.services import edits
+from fundusdesk.services.exports import export_reviewed_labels, export_table
+from fundusdesk.storage.listing import Query
 from fundusdesk.tables import write_table
 
 
@@ -21,7 +25,7 @@ from fundusdesk.tables import write_table
 def graded(store, tmp_path):
     tags = Tags("007", "SECRET", "1961-04-27", "L", dicom=True)
     (photograph,) = file_away(
-        store, tmp_path / "SECRET", {"SECRET.dcm": outcome(tags=tags, referable=0.9)}
+        store, tmp_path / "SECRET", {"SECRET.dcm": analysis(tags=tags, referable=0.9)}
     )
     edits.save_review(
         store, photograph, Review(grade=0, note="=SECRET()", grader="SECRET"), "grader"
@@ -98,23 +102,56 @@ def test_a_failed_save_names_its_cause_and_leaves_the_old_file(
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.csv", "old")]
 
 
-def test_the_summary_and_the_clinics_own_threshold(store, tmp_path):
-    odds = [(n + 1) / 100 for n in range(50)] + [n / 1000 for n in range(50)]
-    photographs = file_away(
-        store, tmp_path, {f"{n}_left.jpg": outcome(referable=p) for n, p in enumerate(odds)}
+def test_new_findings_follow_every_column_that_was_there_before(store, tmp_path):
+    own = replace(RULES, outputs={**RULES.outputs, "scar": Output(name="scar")})
+    found = analysis(model=replace(MODEL, rules=own), scar=0.5, detachment=0.9)
+    (photograph,) = file_away(store, tmp_path, {"1_L.jpg": found})
+    edits.save_review(store, photograph, Review(grade=0), "grader")
+    export_photographs(store, [photograph.id], tmp_path / "out.csv")
+    (row,) = read_csv(tmp_path / "out.csv")
+    assert ",".join(list(row)[14:]) == (
+        "p_gradable,model,p_scar,model_result,model_dr_grade,model_reason,grader,graded_at,note,"
+        "p_oedema,p_occlusion,p_detachment,p_disc_swelling,p_macular"
     )
-    file_away(store, tmp_path, {"dark.jpg": outcome(["too dark"])})
-    for number, photograph in enumerate(photographs):
-        assert not graded_eyes(store, [JUDGE.digest]).enough
-        edits.save_review(store, photograph, Review(grade=2 if number < 50 else 0), "grader")
-    eyes, summary = graded_eyes(store, [JUDGE.digest]), summarise(store, "")
-    assert eyes.enough
-    assert (eyes.suggested_threshold(), eyes.sensitivity(0.06), eyes.specificity(0.06)) == (
-        0.06,
-        0.9,
-        1,
-    )
-    assert not graded_eyes(store, ["another model"]).referable
-    missed = sum(p < JUDGE.rules.threshold("referable") for p in odds[:50])
-    assert (summary.reviewed, summary.agreed, summary.missed) == (100, 100 - missed, missed)
-    assert summary.ungradable_rate == 1 / 101
+    assert (row["p_detachment"], row["result"]) == ("0.9000", "refer")
+
+
+def test_a_conflict_shows_in_both_tables_and_names_nobody_in_anonymous_ones(store, tmp_path):
+    file_away(store, tmp_path, {"7771_L.dcm": analysis(tags=Tags("8881", "SECRET", dicom=True))})
+    for kind, column in (("photographs", "reason"), ("exams", "flags")):
+        export_table(store, Query(kind), named := tmp_path / f"{kind}.csv")
+        assert "tags say 8881 · SECRET, but its name says 7771" in read_csv(named)[0][column]
+        export_table(store, Query(kind), named, anonymous=True)
+        assert "in doubt whose" in read_csv(named)[0][column]
+        assert not re.search("7771|8881|SECRET", named.read_text())
+
+
+def test_namesakes_get_different_pseudonyms(store, tmp_path):
+    file_away(store, tmp_path, dict.fromkeys(["a/1_L.jpg", "b/1_L.jpg"], analysis()))
+    export_table(store, Query("exams"), tmp_path / "out.csv", anonymous=True)
+    assert [row["patient"] for row in read_csv(tmp_path / "out.csv")] == ["patient-1", "patient-2"]
+
+
+def test_an_export_never_replaces_the_records_or_another_kind_of_file(store, graded, tmp_path):
+    labels = write(tmp_path / "labels.csv", b"image,grade\n")
+    for target in (labels, store.folder / "records.sqlite", graded.path):
+        before = target.read_bytes()
+        with pytest.raises(UserError):
+            export_table(store, Query(), target)
+        assert target.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("review", "labels"),
+    [
+        (Review(grade=0), ("", "", "")),
+        (Review(grade=0, findings=("occlusion",)), ("0", "0", "1")),
+        (Review(grade=0, findings=(), maculopathy=True), ("0", "", "0")),
+        (Review(grade=0, findings=("amd",), offered=("amd",)), ("1", "", "")),
+    ],
+)
+def test_the_label_file_holds_only_what_the_grader_said(review, labels, store, tmp_path):
+    (photograph,) = file_away(store, tmp_path, {"1_L.jpg": analysis(oedema=0.9)})
+    edits.save_review(store, photograph, review, "grader")
+    (row,) = read_csv(export_reviewed_labels(store))
+    assert (row["amd"], row["oedema"], row["occlusion"]) == labels
