@@ -16,6 +16,10 @@ class Fault(StrEnum):
     CUT_OFF = auto()
     BLURRED = auto()
     COVERED = auto()
+    MACULA_HIDDEN = auto()
+    OFF_TARGET = auto()
+    FALSE_COLOURS = auto()
+    DAMAGED = auto()
 
 
 class Code(StrEnum):
@@ -44,6 +48,7 @@ class Code(StrEnum):
     FALSE_COLOUR = auto()
     SCREENSHOT = auto()
     NO_RETINA = auto()
+    WIDEFIELD = auto()
     OCT_SCAN = auto()
     OVERLAY = auto()
     OTHER_DICOM = auto()

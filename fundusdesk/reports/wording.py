@@ -15,6 +15,10 @@ _FAULTS = {
     Fault.CUT_OFF: "partly covered or cut off",
     Fault.BLURRED: "blurred, hazy or shadowed",
     Fault.COVERED: "partly covered",
+    Fault.MACULA_HIDDEN: "blurred, shadowed or glaring at the macula",
+    Fault.OFF_TARGET: "not aimed at the macula and the disc",
+    Fault.FALSE_COLOURS: "in false colours",
+    Fault.DAMAGED: "damaged",
 }
 """Each follows "The photograph is"."""
 
@@ -31,6 +35,8 @@ _SENTENCES = {
     "screened.",
     Code.SCREENSHOT: "A screenshot or a page, not the camera's own photograph.",
     Code.NO_RETINA: "Not a photograph of the retina.",
+    Code.WIDEFIELD: "An ultra-widefield picture. Only standard fundus photographs can be "
+    "screened.",
     Code.OCT_SCAN: "An OCT scan, not a fundus photograph.",
     Code.OVERLAY: "A FundusDesk overlay, not the original photograph.",
     Code.OTHER_DICOM: "Not a standard fundus photograph, but a DICOM {} object.",
