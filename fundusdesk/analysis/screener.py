@@ -10,7 +10,7 @@ import torch
 from fundusdesk.analysis.classifier import Classifier
 from fundusdesk.analysis.dust import remove_dust
 from fundusdesk.analysis.preprocess import model_input
-from fundusdesk.analysis.quality import QualityGate
+from fundusdesk.analysis.quality import GATE_MODEL, QualityGate
 from fundusdesk.analysis.reasons import Code, Fault, Reason
 from fundusdesk.analysis.results import (
     Analysis,
@@ -59,7 +59,7 @@ class Screener:
         self._runners = {
             key: open_runner(source, self.device, notify) for key, source in self._encoders.items()
         }
-        self._gate = QualityGate(self.device, notify)
+        self._gate = QualityGate(self.device, notify, bundled_path(GATE_MODEL, bundled))
 
     def __enter__(self) -> Self:
         return self

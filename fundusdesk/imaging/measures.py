@@ -23,20 +23,14 @@ class Measures:
     """Spread of that channel between its 2nd and 98th percentiles."""
     colour: float
     """Median gap between each pixel's brightest and dimmest channel."""
-    red: float
     green: float
-    blue: float
-    """Channel means."""
-    bluest: float
-    """The blue channel's 99.8th percentile, which the optic disc sets."""
+    """The green channel's mean."""
     glare: float
     """Share of the field that is burnt out."""
     saturated: float
     """Share of the field with any channel at its ceiling."""
-    featureless: float
-    """Share of the field with no texture at all."""
-    detail: float
-    """Vessel-sized contrast in the green channel, relative to its brightness."""
+    boxed: bool
+    """The field is an oblong, without even its corners dark."""
     roundness: float
     """Share of the outline that lies on one circle: near 0 where a picture has no field stop."""
     coverage: float
@@ -53,10 +47,9 @@ def measure(field: Field) -> Measures | None:
     """None where nothing in the frame is lit."""
     if not len(field.outline):
         return None
-    half = cv2.resize(field.pixels, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_AREA)
-    small = cv2.resize(half, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    small = _shrunk(field)[1]
     within = outline_mask(field.outline, _SIDE)
-    clear_of_rim = cv2.erode(within, np.ones((9, 9), np.uint8), borderValue=0)
+    clear_of_rim = _clear_of_rim(within)
     inside = clear_of_rim > 0
     if not inside.any():
         return None
@@ -64,11 +57,6 @@ def measure(field: Field) -> Measures | None:
     brightest = cv2.max(cv2.max(red, green), blue)
     dimmest = cv2.min(cv2.min(red, green), blue)
     low, brightness, high = _quantiles(brightest[inside], 0.02, 0.5, 0.98)
-    means = cv2.mean(small, clear_of_rim)
-
-    sharp_green = half[..., 1].astype(np.float32)
-    fine = cv2.absdiff(cv2.GaussianBlur(sharp_green, (3, 3), 0), cv2.blur(sharp_green, (7, 7)))
-    fine = cv2.resize(fine, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
 
     (x, y), radius = cv2.minEnclosingCircle(field.outline * _SIDE)
     visible = cv2.moments(((brightest > high * 0.18) & (within > 0)).astype(np.uint8), True)
@@ -79,20 +67,36 @@ def measure(field: Field) -> Measures | None:
         brightness=brightness,
         contrast=high - low,
         colour=_quantiles((brightest - dimmest)[inside], 0.5)[0],
-        red=means[0],
-        green=means[1],
-        blue=means[2],
-        bluest=_quantiles(blue[inside], 0.998)[0],
+        green=cv2.mean(green, clear_of_rim)[0],
         saturated=float(np.mean(brightest[inside] >= 252)),
-        featureless=float(np.mean(cv2.dilate(fine, np.ones((5, 5), np.uint8))[inside] < 0.15)),
+        boxed=bool(cv2.contourArea(field.outline) > 0.997 * extent.prod()),
         elongation=float(extent.max() / extent.min()),
         clutter=field.clutter,
         glare=float(np.mean(green[inside] >= _CLIPPED)),
-        detail=cv2.mean(fine, clear_of_rim)[0] / (means[1] + 8),
         roundness=_share_on_circle(field.outline * _SIDE - [x, y], radius),
         coverage=area / (np.pi * radius**2),
         lopsided=float(np.hypot(visible["m10"] / area - x, visible["m01"] / area - y) / radius),
     )
+
+
+def detail_of(field: Field) -> float:
+    """Vessel-sized contrast in the green channel, relative to its brightness."""
+    half, small = _shrunk(field)
+    inside = _clear_of_rim(outline_mask(field.outline, _SIDE))
+    green = half[..., 1].astype(np.float32)
+    fine = cv2.absdiff(cv2.GaussianBlur(green, (3, 3), 0), cv2.blur(green, (7, 7)))
+    fine = cv2.resize(fine, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    return cv2.mean(fine, inside)[0] / (cv2.mean(small, inside)[1] + 8)
+
+
+def _shrunk(field: Field) -> tuple[NDArray[Any], NDArray[Any]]:
+    """In two steps, since halving is far quicker than any other reduction."""
+    half = cv2.resize(field.pixels, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_AREA)
+    return half, cv2.resize(half, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+
+
+def _clear_of_rim(within: NDArray[np.uint8]) -> NDArray[Any]:
+    return cv2.erode(within, np.ones((9, 9), np.uint8), borderValue=0)
 
 
 def _quantiles(values: NDArray[Any], *shares: float) -> list[float]:

@@ -7,6 +7,7 @@ from pydicom import uid
 
 from fundusdesk.checks.specimens import as_dicom
 from fundusdesk.imaging.reading import resize
+from fundusdesk.reports.wording import reason_text
 
 
 def scaled(pixels, *gains):
@@ -114,16 +115,16 @@ FOREIGN = {
 @pytest.mark.parametrize("kind", POOR)
 def test_a_poor_retina_is_ungradable_and_keeps_its_probabilities(kind, screener, healthy):
     spoil, words = POOR[kind]
-    outcome = screened(screener, spoil(healthy))
-    assert outcome.verdict.result == "ungradable"
-    assert words in outcome.verdict.reason
-    assert "referable" in outcome.probabilities
+    analysis = screened(screener, spoil(healthy))
+    assert analysis.verdict.result == "ungradable"
+    assert words in reason_text(analysis.verdict)
+    assert "referable" in analysis.probabilities
 
 
 @pytest.mark.parametrize("kind", FOREIGN)
 def test_what_is_no_fundus_photograph_gets_no_probabilities(kind, screener, healthy):
-    outcome = screened(screener, FOREIGN[kind](healthy))
-    assert (outcome.verdict.result, outcome.probabilities) == ("not_fundus", {})
+    analysis = screened(screener, FOREIGN[kind](healthy))
+    assert (analysis.verdict.result, analysis.probabilities) == ("not_fundus", {})
 
 
 @pytest.mark.parametrize(
@@ -143,5 +144,5 @@ def test_other_cameras_are_not_turned_away(camera, screener, healthy):
 def test_a_poor_photograph_with_disease_is_referred_and_says_both(screener, diseased):
     verdict = screened(screener, covered(diseased, 0)).verdict
     assert verdict.result == "refer"
-    assert "DR" in verdict.reason
-    assert "partly covered" in verdict.reason
+    assert "DR" in reason_text(verdict)
+    assert "partly covered" in reason_text(verdict)
