@@ -10,6 +10,7 @@ from fundusdesk.imaging.identity import as_rows, fingerprint, mirrored, same_pho
 from fundusdesk.imaging.overlay import draw_overlay, heat_layers, overlay_jpeg
 from fundusdesk.imaging.reading import decode, resize
 from fundusdesk.reports.layers import layers_of
+from fundusdesk.reports.wording import reason_text
 
 
 def test_heat_lies_on_the_lesions_after_mapping_back_through_the_crop(screener, healthy, diseased):
@@ -32,7 +33,7 @@ def test_an_overlay_shows_the_whole_frame_and_is_never_screened(screener, diseas
     frame = np.pad(diseased, ((0, 0), (450, 450), (0, 0)))
     content = overlay_jpeg(frame, layers_of(screened(screener, frame)), "Any DR")
     assert decode(content).pixels.shape == (512, 1024, 3)
-    assert "overlay" in screened(screener, content).verdict.reason
+    assert "overlay" in reason_text(screened(screener, content).verdict)
 
 
 def test_dust_is_ringed_only_on_request_and_stays_in_view(screener, healthy):

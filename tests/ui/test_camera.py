@@ -33,6 +33,7 @@ def test_a_retake_clears_its_notice_and_a_missing_eye_is_warned_of(user, bar, he
     assert bar.retake.text.text().startswith(
         "Retake (A1 · <i>Name</i>, shot.jpg). The photograph is too dark"
     )
+    bar._show_latest.click()
     shoot(user, bar, "shot_left.jpg", healthy)
     assert not bar.retake.isVisible()
 
@@ -48,6 +49,15 @@ def test_a_retake_clears_its_notice_and_a_missing_eye_is_warned_of(user, bar, he
     seat(user, bar, Person("A3"))
     assert not bar.retake.isVisible()
     assert sorted(exam.person.id for exam in all_exams(user.window.desk.store)) == ["A1", "A2"]
+
+
+def test_a_new_shot_never_takes_the_place_of_one_that_is_being_graded(user, tmp_path):
+    first, second = user.file(tmp_path, {"1_left.jpg": analysis(), "2_left.jpg": analysis()})
+    user.window.watch_bar._announce(Arrival(first, live=True))
+    user.press("m")
+    user.window.watch_bar._announce(Arrival(second, live=True))
+    user.wait()
+    assert user.photograph.id == first.id
 
 
 def test_a_known_patient_is_found_and_seated(user, tmp_path):

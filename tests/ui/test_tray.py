@@ -86,6 +86,17 @@ def test_a_name_finds_its_patient_and_never_becomes_an_id_unasked(user, tmp_path
     assert (str(exam.person), len(exam.photographs)) == ("12 · Okafor, Grace", 3)
 
 
+def test_several_stay_chosen_while_results_arrive_and_are_filed_at_once(user, tmp_path):
+    user.file(tmp_path, dict.fromkeys(["a.jpg", "b.jpg", "c.jpg", "d.jpg"], analysis()))
+    user.press(TRAY)
+    user.window.patients.tray.view.select_rows([0, 1, 3])
+    user.file(tmp_path, {"urgent.jpg": analysis(**URGENT)})
+    user.press("e")
+    user.type(user.dialog().patient, "5")
+    user.finish(user.dialog())
+    assert [name for name, owner in user.owners().items() if owner] == ["a.jpg", "b.jpg", "d.jpg"]
+
+
 def test_namesakes_stay_apart_until_someone_joins_them(user, tmp_path):
     user.file(tmp_path / "north", {"7_left.jpg": analysis()})
     user.file(tmp_path / "south", {"7_right.jpg": analysis()})

@@ -1,8 +1,9 @@
 """The view of a list of photographs or exams, whose rows can be dragged or dropped on."""
 
 import json
+from itertools import groupby
 
-from PySide6.QtCore import QMimeData, QRect, Qt, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QMimeData, QRect, Qt, Signal
 from PySide6.QtGui import (
     QDrag,
     QDragEnterEvent,
@@ -57,6 +58,17 @@ class ListView(QTableView):
         scrolled = self.verticalScrollBar().value()
         self._model.set_ids(ids)
         self.verticalScrollBar().setValue(scrolled)
+
+    def select_rows(self, numbers: list[int]) -> None:
+        """In runs: row by row, thousands would take minutes."""
+        rows, flags = QItemSelection(), QItemSelectionModel.SelectionFlag
+        for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+            run = [self._model.index(number) for _, number in pairs]
+            rows.select(run[0], run[-1])
+        self.selectionModel().select(rows, flags.ClearAndSelect)
+        if numbers:
+            self.selectionModel().setCurrentIndex(self._model.index(numbers[0]), flags.NoUpdate)
+        self.viewport().update()
 
     def dragged(self) -> QMimeData:
         content = QMimeData()

@@ -121,6 +121,10 @@ class Worklist(QFrame):
     def settled(self) -> bool:
         return self._refresher.settled
 
+    @property
+    def current_is_held(self) -> bool:
+        return self.current in self._held
+
     def show_imports(self, imports: tuple[int, ...]) -> None:
         self._imports = imports
         self._anchored = False

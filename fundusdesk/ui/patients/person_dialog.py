@@ -59,8 +59,8 @@ class PersonDialog(asking.Dialog):
         self.name.textEdited.connect(self._seek)
 
     def accept(self) -> None:
-        boxes = (self.patient, self.name, self.birth_date)
-        person = Person(*(box.text().strip() for box in boxes), sex=self.sex.currentData())
+        typed = [box.text().strip() for box in (self.patient, self.name, self.birth_date)]
+        person = replace(Person(*typed), sex=self.sex.currentData())
         if self._picked and self._picked.person.id == person.id:
             person = replace(person, issuer=self._picked.person.issuer)
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QItemSelectionModel, QSignalBlocker
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -12,7 +12,7 @@ from fundusdesk.imaging.files import list_images
 from fundusdesk.intake.names import rule_of
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.intake.naming_proposal import propose_rule
-from fundusdesk.storage.listing import Query, list_ids
+from fundusdesk.storage.listing import Order, Query, list_ids
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
@@ -20,8 +20,6 @@ from fundusdesk.ui.lists.model import ListModel
 from fundusdesk.ui.lists.view import ListView
 from fundusdesk.ui.patients.tray_card import Proposal, TrayCard
 from fundusdesk.ui.widgets.basics import Choice, Label, column, frame, row, shortcut
-
-_SELECTION = QItemSelectionModel.SelectionFlag
 
 
 class TrayView(QWidget):
@@ -65,7 +63,7 @@ class TrayView(QWidget):
         self.view.setFocus()
 
     def _question(self) -> tuple[Store, Query]:
-        order = "opened" if self._desk.settings.blind else self.order.currentData()
+        order: Order = "opened" if self._desk.settings.blind else self.order.currentData()
         return self._desk.store, Query(tray=True, order=order)
 
     def _refresh(self) -> None:
@@ -80,12 +78,9 @@ class TrayView(QWidget):
         chosen, place = set(self.view.selected_ids), max(0, self.view.currentIndex().row())
         chosen, self.wanted = {self.wanted} if self.wanted else chosen, 0
         numbers = [number for number, one in enumerate(ids) if one in chosen]
-        selection = self.view.selectionModel()
-        with QSignalBlocker(selection):
+        with QSignalBlocker(self.view.selectionModel()):
             self.view.show_ids(ids)
-            for number in numbers or [min(place, len(ids) - 1)] * bool(ids):
-                selection.setCurrentIndex(self.model.index(number), _SELECTION.Select)
-        self.view.viewport().update()
+            self.view.select_rows(numbers or [min(place, len(ids) - 1)] * bool(ids))
         self._show_selected()
         return bool(ids)
 

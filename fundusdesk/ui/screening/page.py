@@ -26,6 +26,7 @@ class ScreeningPage(QStackedWidget):
         super().__init__()
         self._desk, self._batches = desk, batches
         self._untouched = False
+        self._latest: int | None = None
         self._keys_from = 0.0
         self.worklist = Worklist(desk, "photographs")
         self.viewer = Viewer(desk)
@@ -64,8 +65,10 @@ class ScreeningPage(QStackedWidget):
         self.worklist.show_imports(imports)
 
     def follow(self, photograph_id: int | None) -> None:
-        """Show the camera's latest shot, or none, unless someone is at work on the list."""
-        if self._untouched:
+        """Show the camera's latest shot, or none, unless someone is at work on another."""
+        on_last_shot = self.worklist.current == self._latest and not self.worklist.current_is_held
+        self._latest = photograph_id
+        if self._untouched or on_last_shot:
             self.worklist.follow(photograph_id)
             self._keys_from = time.monotonic() + _GLANCE_SECONDS
 
