@@ -30,6 +30,14 @@ NEVER_LOADED = (
     "libQt6Network",
     "libhistory", "libreadline",  # under the GPL; conda's numpy hook collects them unasked
 )
+PYTHONS_OWN = ("libexpat.so.1", "libffi.so.8", "liblzma.so.5", "libz.so.1", "libzstd.so.1")
+
+
+def with_pythons_own(binaries):
+    """Qt brings in the system's copies of these, which may be too old for Python's modules."""
+    for name, source, kind in binaries:
+        own = Path(sys.base_prefix, "lib", name)
+        yield name, str(own) if name in PYTHONS_OWN and own.exists() else source, kind
 
 
 def is_wanted(entry):
@@ -80,7 +88,7 @@ programs = [
 ]
 folder = COLLECT(
     *programs,
-    list(without_doubles(filter(is_wanted, analysis.binaries))),
+    list(without_doubles(filter(is_wanted, with_pythons_own(analysis.binaries)))),
     list(filter(is_wanted, analysis.datas)),
     name="FundusDesk",
 )
