@@ -32,15 +32,15 @@ _REDRAW_EVERY = 4
 _MOST_CAMERAS = 8
 
 _DARK = EVEN + 0.02 * STEPS
-_USUALLY_DARK, _DARK_SHARE = 0.1, 0.55  # of recent frames: for a clean pixel, and at least for dust
+_USUALLY_DARK, _MORE_OFTEN = 0.08, 0.28  # of recent frames: for a clean pixel, and added by dust
 _NEIGHBOURHOOD = (21, 21)
-_SURE = 17  # a grid has some e^11 places at which frames could agree by chance
-_FAINTEST = 0.025 * STEPS
-_FAINTEST_IF_WIDE = 0.04 * STEPS  # the fovea is a wide, faint spot at one place in most eyes
+_SURE = 15  # a grid has some e^11 places at which frames could agree by chance
+_FAINTEST = 0.012 * STEPS
+_FAINTEST_IF_WIDE = 0.03 * STEPS  # the fovea is a wide, faint spot at one place in most eyes
 _WIDE, _WIDEST = 40, 30  # pixels of the grid: an area, and a side
 _MOST_DUST = 0.015  # of the frame; more than that is one eye's vessels, shot again and again
 _RIM = 2
-_SHOWN = 0.5  # a photograph shows a speck if it has this much of the speck's mean depth
+_SHOWN = 0.3  # a photograph shows a speck if it has this much of the speck's mean depth
 _MOST_REMOVED = 2.5  # times that depth: cores are darker than the mean, and a lesion must stay
 
 
@@ -73,7 +73,7 @@ class DustMap:
         steps = np.zeros(shading.shape, np.uint8)
         for speck in shown:
             patch = steps[speck.rows, speck.columns]
-            patch[:] = np.maximum(patch, (speck.shape * _MOST_REMOVED).clip(max=STEPS / 2))
+            patch[:] = np.maximum(patch, np.minimum(speck.shape * _MOST_REMOVED, STEPS / 2))
         spots = tuple(speck.spot for speck in shown)
         packed, width = zlib.compress(steps.data, 1), steps.shape[1]
         return Dust(digest=_DIGEST, camera=self.camera, spots=spots, map=packed, map_width=width)
@@ -97,7 +97,7 @@ class CameraDust:
         """`patient` is blank where it is not known. Repeated shots are then told by their look."""
         if patient and self._patients.count(patient) >= _FRAMES_A_PATIENT:
             return
-        eye = cv2.blur(shading, (7, 7))[::6, ::6].ravel() - np.float32(EVEN)
+        eye = np.asarray(cv2.blur(shading, (7, 7))[::6, ::6], np.float32).ravel() - EVEN
         eye /= np.sqrt(eye @ eye) + 1e-6
         if any(eye @ earlier > _SAME_EYE for earlier in self._eyes):
             return
@@ -130,21 +130,21 @@ class CameraDust:
         return DustMap(self._camera, tuple(specks))
 
     def _specks(self) -> Iterator[_Speck]:
-        often = (self._dark >= _DARK_SHARE).view(np.uint8)
-        if cv2.countNonZero(often) > _MOST_DUST * often.size:
+        if np.count_nonzero(self._dark > 0.5) > _MOST_DUST * self._dark.size:
             return
         # Vessels crowd round the disc, so a place must be dark more often than its neighbours.
         usual = cv2.blur(self._dark, _NEIGHBOURHOOD)
+        often = (self._dark >= usual + _MORE_OFTEN).view(np.uint8)
         for patch in cv2.findContours(often, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(patch)
             share = float(self._dark[top : top + height, left : left + width].max())
             surprise = _surprise(share, float(usual[top + height // 2, left + width // 2]))
             sure = surprise * min(self._frames, 2 * _HORIZON) >= _SURE
-            if sure and max(width, height) <= _WIDEST and (speck := self._speck(patch)):
+            if sure and max(width, height) <= _WIDEST and (speck := self._speck(patch, share)):
                 yield speck
 
-    def _speck(self, patch: cv2.typing.MatLike) -> _Speck | None:
-        """None where it is too faint."""
+    def _speck(self, patch: cv2.typing.MatLike, share: float) -> _Speck | None:
+        """As it is in the `share` of frames that show it. None where it is too faint."""
         left, top, width, height = cv2.boundingRect(patch)
         rows = slice(max(0, top - _RIM - 1), top + height + _RIM + 1)
         columns = slice(max(0, left - _RIM - 1), left + width + _RIM + 1)
@@ -152,8 +152,10 @@ class CameraDust:
         within = np.zeros(mean.shape, np.uint8)
         cv2.fillPoly(within, [patch], 1, offset=(-columns.start, -rows.start))
         within[:] = cv2.dilate(within, np.ones((3, 3), np.uint8), iterations=_RIM)
-        shape = (mean - np.float32(cv2.mean(mean, 1 - within)[0])).clip(min=0) * within
-        if shape.max() < (_FAINTEST_IF_WIDE if width * height > _WIDE else _FAINTEST):
+        shape = (mean - np.float32(cv2.mean(mean, 1 - within)[0])).clip(min=0) * within / share
+        # Above all that is around it, which a piece of the field's dark rim is not.
+        depth = (mean.max() - cv2.minMaxLoc(mean, 1 - within)[1]) / share
+        if depth < (_FAINTEST_IF_WIDE if width * height > _WIDE else _FAINTEST):
             return None
         place = (left + width / 2, top + height / 2, max(width, height) / 2 + _RIM)
         return _Speck(rows, columns, shape, Spot(*(v / self._mean.shape[1] for v in place)))

@@ -3,8 +3,9 @@
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from fundusdesk.imaging.field import Square
 from fundusdesk.imaging.overlay import HeatMap
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.models.card import GRADABLE
+
+_EDGES = attrgetter("left", "top", "width", "height")
 
 
 class StageResult(BaseModel):
@@ -84,7 +87,7 @@ class HeatMaps(StageResult):
 
     def to_bytes(self) -> bytes:
         """A line of JSON that lays the maps out, then their levels, all deflated."""
-        layout = [(name, m.levels.shape, astuple(m.square)) for name, m in self.maps.items()]
+        layout = [(name, m.levels.shape, _EDGES(m.square)) for name, m in self.maps.items()]
         levels = b"".join(heat.levels.tobytes() for heat in self.maps.values())
         return zlib.compress(json.dumps(layout).encode() + b"\n" + levels, 1)
 
