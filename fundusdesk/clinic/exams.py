@@ -7,7 +7,7 @@ from functools import cached_property
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.flags import Flag, FlagCode
-from fundusdesk.clinic.patients import Patient, Person
+from fundusdesk.clinic.patients import Patient, Person, is_described
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
 
@@ -86,9 +86,11 @@ class Exam:
     @property
     def confirmed(self) -> bool:
         """A grader has decided every photograph that a result rests on."""
+        if not self.graders:
+            return False
         deciding = [photograph for eye in (*EYES, "") if (photograph := self.deciding(eye))]
         rested_on = [*deciding, *(s for s in self.shots if s.judged or s.verdict.disc_only)]
-        return bool(rested_on) and all(photograph.review.decided for photograph in rested_on)
+        return all(photograph.review.decided for photograph in rested_on)
 
     @property
     def graders(self) -> list[str]:
@@ -98,10 +100,11 @@ class Exam:
     def flags(self) -> list[Flag]:
         named = [p for p in self._retinas if p.rests_on_name and not p.twin_of]
         guessed = Counter(shot.eye for shot in named if not shot.evidence.name.ruled)
+        places = {shot.evidence.place for shot in named}
         own = {
             FlagCode.NAMESAKE: self.has_namesake,
             FlagCode.BOTH_EYES: bool(self._pictures_of_both_eyes),
-            FlagCode.SCATTERED: len({shot.evidence.place for shot in named}) > 1,
+            FlagCode.SCATTERED: max(len(places), len(self._unvouched_studies)) > 1,
             FlagCode.CROWDED: max(guessed.values(), default=0) > _MOST_SHOTS_OF_AN_EYE,
             FlagCode.LOST_PHOTOGRAPH: self.lost_photograph,
         }
@@ -120,6 +123,12 @@ class Exam:
     @property
     def _retinas(self) -> list[Photograph]:
         return [p for p in self.photographs if p.verdict.result is not Result.NOT_FUNDUS]
+
+    @property
+    def _unvouched_studies(self) -> set[str]:
+        """Those in which no name or birth date bears the id out."""
+        claims = (photograph.claim for photograph in self.photographs)
+        return {c.study for c in claims if c and c.study and not is_described(c.person)}
 
     @cached_property
     def _pictures_of_both_eyes(self) -> set[int | None]:

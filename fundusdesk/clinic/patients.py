@@ -95,6 +95,11 @@ def same_person(one: Person, other: Person) -> bool:
     return born and not blanked
 
 
+def is_described(person: Person) -> bool:
+    """More is known of them than an id, so that they can be recognised anywhere."""
+    return same_person(person, person)
+
+
 def recognise(
     person: Person, namesakes: Iterable[Patient], neighbours: Iterable[Patient]
 ) -> Patient | None:

@@ -94,7 +94,7 @@ class Photograph:
         """From a person, its tags or its name."""
         return self.evidence.eye
 
-    @property
+    @cached_property
     def eye(self) -> str:
         return self.labelled_eye or self._eye_seen(_SURE_TO_FILL)
 
@@ -120,7 +120,7 @@ class Photograph:
             flags.append(Flag(FlagCode.EYE_AGAINST_LOOK, (self.labelled_eye, seen)))
         return flags
 
-    @property
+    @cached_property
     def priority(self) -> float:
         """Lowest first: urgent, then by result, then by the odds of referable DR."""
         rank = -1 if self.verdict.urgent else self.verdict.result.rank

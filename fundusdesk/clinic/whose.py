@@ -61,10 +61,11 @@ def whose(evidence: Evidence) -> Claim | Conflict | None:
     lead = next((claim for claim in claims if claim.person.id), None)
     if lead is None:
         return None
-    rivals = [claim for claim in claims if contradict(lead.person, claim.person)]
+    others = [claim for claim in claims if claim is not lead]
+    rivals = [claim for claim in others if contradict(lead.person, claim.person)]
     if lead.source is Source.FORMER_NAME:
         rivals.append(Claim(Source.NAME, Person(""), evidence.day))
-    for claim in claims:
+    for claim in others:
         if not contradict(lead.person, claim.person):
             person = lead.person.completed_by(claim.person)
             lead = replace(lead, person=person, record=lead.record or claim.record)
@@ -103,6 +104,8 @@ def _claims(evidence: Evidence) -> list[Claim]:
 def _tagged(evidence: Evidence) -> Claim | None:
     """Tags without an id can still name someone, and so speak against another source."""
     tags = evidence.tags
+    if not (tags.patient or tags.name):
+        return None
     person = person_in(tags)
     # An id of zeros is a camera's default. It holds a study together if nothing better is known.
     last_resort = tags.patient.isdigit() and not (evidence.seat or evidence.name.patient)

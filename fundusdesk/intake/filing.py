@@ -1,6 +1,6 @@
 """From a claim to an exam: find the patient's record, or begin one."""
 
-from fundusdesk.clinic.patients import Patient, contradict, recognise, same_person
+from fundusdesk.clinic.patients import Patient, contradict, is_described, recognise
 from fundusdesk.clinic.whose import Claim
 from fundusdesk.imaging.files import stamp_of
 from fundusdesk.storage import patients
@@ -27,7 +27,7 @@ def _picked(records: Records, claim: Claim) -> Patient | None:
 
 def _namesakes(records: Records, claim: Claim) -> list[Patient]:
     """Of one who is known by an id alone there may be thousands, and none would be recognised."""
-    described = same_person(claim.person, claim.person)
+    described = is_described(claim.person)
     return patients.patients_with_id(records, claim.person.id) if described else []
 
 

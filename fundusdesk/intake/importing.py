@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from datetime import date
+from itertools import count
 from pathlib import Path
 
 from fundusdesk.analysis.batch import Screened
@@ -21,6 +22,7 @@ from fundusdesk.storage import photographs
 from fundusdesk.storage.analyses import save_analysis
 from fundusdesk.storage.copies import original_of
 from fundusdesk.storage.history import log
+from fundusdesk.storage.photographs import Sighting
 from fundusdesk.storage.records import Records
 
 _NO_EYE = (Result.ERROR, Result.NOT_FUNDUS)
@@ -33,7 +35,7 @@ class Intake:
     def __init__(self, records: Records, names: NameReader, who: str = "") -> None:
         self._records, self._names, self._who = records, names, who
         self._recent = RecentPictures(records)
-        self._position = 0
+        self._positions = count(1)
         self.import_id = photographs.start_import(records)
 
     def add(self, screened: Screened, seat: Seat | None = None) -> Photograph:
@@ -63,35 +65,34 @@ class Intake:
     def _add_new(
         self, known_as: str, screened: Screened, copies: list[Photograph], seat: Seat | None
     ) -> Photograph:
+        """`copies` have the same bytes, and are still where they were."""
         records, file, analysis = self._records, screened.file, screened.analysis
-        an_eye = analysis.verdict.result not in _NO_EYE
+        tags, an_eye = analysis.tags, analysis.verdict.result not in _NO_EYE
         copies = copies if an_eye else []
-        # A shot that is already on file is nobody's by virtue of who is seated now.
-        evidence = Evidence(
-            analysis.tags,
-            self._names.read(file),
-            _day_modified(file.path),
-            None if copies else seat,
-        )
-        alike, other_format = self._recent.find(analysis.fingerprint, analysis.tags.dicom)
+        seat = None if copies else seat  # a shot that is on file was not taken just now
+        evidence = Evidence(tags, self._names.read(file), _day_modified(file.path), seat)
+
+        # Of one shot in two formats, the DICOM file's tags speak for both, whichever came first.
+        alike, other_format = self._recent.find(analysis.fingerprint, tags.dicom)
         twins = [p for p in records.photographs(other_format) if _may_be(p, evidence)]
-        if twins and twins[0].patient and not analysis.tags.dicom:
-            evidence = replace(evidence, tags=twins[0].evidence.tags)
-        original = next(iter([*copies, *twins]), None)
-        like = next(iter([*(p.id for p in copies), *alike]), 0) if an_eye else None
+        leading = [twin for twin in twins if twin.patient and not tags.dicom]
+        if leading:
+            evidence = replace(evidence, tags=leading[0].evidence.tags)
+
         photograph_id = photographs.insert(
-            records, known_as, original.shot if original else None, like
+            *(records, known_as, evidence),
+            exam_id=self._exam(evidence, same_shot=[*copies, *leading]),
+            sighting=self._sighting(file.path),
+            twin_of=next((p.shot for p in (*copies, *twins)), None),
+            like=next(iter([*(p.id for p in copies), *alike]), 0) if an_eye else None,
         )
-        same_shot = [*copies, *([] if analysis.tags.dicom else twins)]
-        photographs.save_filing(records, photograph_id, evidence, self._exam(evidence, same_shot))
-        self._note_sighting(photograph_id, file.path)
         (photograph,) = photographs.refresh(records, [photograph_id])
         screened_as = State(reasons=analysis.verdict.reasons)
         log(records, self._who, Action.SCREENED, photograph, after=screened_as)
-        self._recent.add(photograph_id, analysis.fingerprint, analysis.tags.dicom)
-        for twin in twins if analysis.tags.dicom and photograph.patient else []:
-            # Its tags speak for both files.
-            self._refile(twin, replace(twin.evidence, tags=analysis.tags), beside=photograph)
+        self._recent.add(photograph_id, analysis.fingerprint, tags.dicom)
+        if tags.dicom and photograph.patient:
+            for twin in twins:
+                self._refile(twin, replace(twin.evidence, tags=tags), beside=photograph)
         return photograph
 
     def _add_again(self, known: Photograph, screened: Screened) -> Photograph:
@@ -101,7 +102,9 @@ class Intake:
         )
         if known.verdict.result is Result.ERROR:  # it has been tried again, and may now have tags
             evidence = replace(evidence, tags=screened.analysis.tags)
-        self._note_sighting(known.id, file.path)
+        photographs.note_sighting(self._records, known.id, self._sighting(file.path))
+        if evidence == known.evidence and known.patient and screened.recalled:
+            return replace(known, path=file.path)
         return self._refile(known, evidence)
 
     def _refile(
@@ -139,17 +142,15 @@ class Intake:
         same_visit = same_exam or earlier.evidence.name.patient
         same_eye = {earlier.eye, newer.eye} != {"R", "L"}
         same_patient = newer.patient and newer.patient.is_same(earlier.patient)
-        if earlier.judged and same_patient and same_visit and same_eye:
+        resaved = (earlier.picture, earlier.verdict.result) == (newer.picture, newer.verdict.result)
+        if earlier.judged and same_patient and same_visit and same_eye and not resaved:
             evidence = replace(earlier.evidence, replaced=True)
             photographs.save_filing(records, earlier.id, evidence, earlier.exam_id)
             photographs.refresh(records, [earlier.id])
             log(records, self._who, Action.REPLACED, earlier)
 
-    def _note_sighting(self, photograph_id: int, path: Path) -> None:
-        self._position += 1
-        photographs.note_sighting(
-            self._records, photograph_id, path, stamp_of(path), self.import_id, self._position
-        )
+    def _sighting(self, path: Path) -> Sighting:
+        return Sighting(path, stamp_of(path), self.import_id, next(self._positions))
 
     def _with_content(self, known_as: str) -> list[Photograph]:
         return list(self._records.photographs(photographs.with_content(self._records, known_as)))

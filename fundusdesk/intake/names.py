@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from fundusdesk.clinic.evidence import NameReading
@@ -13,6 +14,7 @@ from fundusdesk.intake.naming import NamingRule, visit_folder
 FolderRules = Mapping[Path, str]
 """As `UserSettings.naming` holds them. A rule covers its folder and all that is in it."""
 
+_IN_FLIGHT = 512
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -21,8 +23,10 @@ class NameReader:
         """`chosen` is for all files, whatever is remembered of their folders."""
         self._chosen = chosen
         self._rules = {Path(f).resolve(): NamingRule.parse(rule) for f, rule in remembered.items()}
+        self.read = lru_cache(_IN_FLIGHT)(self._read)
+        """A name is read before its file is screened, and again when it is filed."""
 
-    def read(self, file: ImageFile) -> NameReading:
+    def _read(self, file: ImageFile) -> NameReading:
         path = file.path
         ruled = (self._chosen, file.root) if self._chosen else self.rule_over(path.parent)
         rule, root = ruled or (NamingRule(), file.root)

@@ -21,7 +21,7 @@ _SOURCES = {
     Source.TAGS: "its DICOM tags say {}",
     Source.SEAT: "{} was seated",
     Source.NAME: "its name says {}",
-    Source.FORMER_NAME: "its name used to say {}",
+    Source.FORMER_NAME: "an earlier name said {}",
 }
 _FLAGS = {
     FlagCode.REPLACED: "Another photograph was saved over its file.",
@@ -30,7 +30,7 @@ _FLAGS = {
     FlagCode.EYE_AGAINST_LOOK: "Labelled as a {}, but it looks like a {}.",
     FlagCode.NAMESAKE: "Another exam has this id on this day. They were not merged.",
     FlagCode.BOTH_EYES: "One photograph is labelled as both eyes. It counts for one.",
-    FlagCode.SCATTERED: "Its photographs come from different folders, and share only the id.",
+    FlagCode.SCATTERED: "Only the id joins its photographs, from different folders or studies.",
     FlagCode.CROWDED: "Many shots share an id guessed from their names. Is it one patient's?",
     FlagCode.LOST_PHOTOGRAPH: "One of its photographs was renamed to another patient.",
 }

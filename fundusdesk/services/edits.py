@@ -72,7 +72,7 @@ def assign(
     with records.transaction():
         before = _with_twins(records, photographs)
         if isinstance(to, Exam):
-            to, day = to.patient, to.day
+            day, to = to.day, to.patient
         if isinstance(to, Person):
             check_person(to, day or min((p.day for p in before), default=now()[:10]))
             to = patients.add_patient(records, to) if before else None

@@ -152,7 +152,7 @@ class _Import:
         with closing(results):
             for screened in results:
                 photograph = self._intake.add(screened, seat)
-                if not screened.recalled and store.copies.is_bulky(photograph.content_id):
+                if store.copies.needs_tidying(photograph):
                     mark_untidy(store, photograph.content_id)
                 yield _Filed(photograph, screened.recalled)
                 yield from self._screeners.notices()

@@ -34,12 +34,12 @@ def erase(store: Store, doomed: Sequence[Photograph], who: str) -> None:
 def tidy_copies(store: Store) -> Generator[Progress, None, None]:
     """Shrink bulky viewing copies, and remake reduced ones from originals that are still there.
 
-    It can be stopped at any step. A copy whose original is away is tried again the next time.
+    It can be stopped at any step. An original that is away gets its turn when it is opened again.
     """
     ids = analyses.untidy_copies(store)
     for done, photograph_id in enumerate(ids, 1):
-        photograph = store.photograph(photograph_id)
-        if photograph and (content := store.copies.tidy(photograph)) is not None:
+        if photograph := store.photograph(photograph_id):
+            content = store.copies.tidy(photograph)
             if is_dicom(content) and not photograph.analysis.tags.study:
                 _complete_tags(store, photograph, content)
             analyses.mark_tidy(store, photograph.content_id)

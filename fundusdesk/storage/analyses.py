@@ -10,14 +10,16 @@ from fundusdesk.storage.records import Records, now
 
 def save_analysis(records: Records, content_id: str, analysis: Analysis) -> None:
     """A past verdict is never rewritten, unless it was a failure."""
-    database, model = records.database, codec.MODEL.text(analysis.model)
-    database.rows("INSERT OR IGNORE INTO models VALUES (NULL, ?)", model)
+    database, model = records.database, records.model_text(analysis.model)
+    model_id = database.value("SELECT id FROM models WHERE model = ?", model) or database.value(
+        "INSERT INTO models VALUES (NULL, ?) RETURNING id", model
+    )
     saved = database.rows(
-        "INSERT INTO analyses SELECT ?1, id, ?3, ?4, ?5, ?6 FROM models WHERE model = ?2"
-        " ON CONFLICT DO UPDATE SET model_id = excluded.model_id, screened_at = ?3,"
+        "INSERT INTO analyses VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+        " ON CONFLICT DO UPDATE SET model_id = ?2, screened_at = ?3,"
         " verdict = ?4, tags = ?5, fingerprint = ?6"
         " WHERE json_extract(verdict, '$.result') = 'error' RETURNING 1",
-        *(content_id, model, now(), codec.VERDICT.text(analysis.verdict)),
+        *(content_id, model_id, now(), codec.VERDICT.text(analysis.verdict)),
         *(codec.TAGS.text(analysis.tags), analysis.fingerprint),
     )
     if saved:

@@ -7,6 +7,8 @@ later turns a bulky one into a JPEG.
 from contextlib import suppress
 from pathlib import Path
 
+from PIL import Image
+
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.identity import content_id
 from fundusdesk.imaging.picture import Picture, UnreadableError
@@ -16,6 +18,7 @@ from fundusdesk.storage.permissions import file_mode, make_folder
 
 _BULKY = 2_000_000  # bytes
 _LONGEST_SIDE = 4096
+_REDUCED_SIDE = 1600  # the most that a version 1 store kept of a bulky file
 _QUALITY = 95
 _JPEG = b"\xff\xd8"
 
@@ -33,10 +36,16 @@ class ViewingCopies:
         if path and not picture.not_fundus and not path.exists():
             _save(path, content, durable=False)
 
-    def is_bulky(self, known_as: str) -> bool:
-        if path := self.path(known_as):
-            with suppress(OSError), path.open("rb") as file:
-                return path.stat().st_size > _BULKY and file.read(len(_JPEG)) != _JPEG
+    def needs_tidying(self, photograph: Photograph) -> bool:
+        """Its copy is bulky, or may have been reduced from a larger file. Only a header is read."""
+        path = self.path(photograph.content_id)
+        with suppress(OSError):
+            if path and (own_size := photograph.path.stat().st_size) > _BULKY:
+                if path.stat().st_size == own_size:
+                    with path.open("rb") as file:
+                        return file.read(len(_JPEG)) != _JPEG
+                with Image.open(path, formats=["JPEG"]) as copy:
+                    return max(copy.size) <= _REDUCED_SIDE
         return False
 
     def remove(self, known_as: str) -> None:
@@ -50,18 +59,16 @@ class ViewingCopies:
                 return content
         raise UnreadableError("The file has been moved or changed, and there is no viewing copy.")
 
-    def tidy(self, photograph: Photograph) -> bytes | None:
+    def tidy(self, photograph: Photograph) -> bytes:
         """Give the copy its lasting form, from the file's own bytes, and return those.
 
-        None if they are not to be had: the copy is a reduced one, and the original is away.
+        Empty if they are not to be had: the copy is a reduced one, and the original is away.
         """
         path, copy = self.path(photograph.content_id), self._copy(photograph)
         if not (path and copy):
             return b""
         own = copy if content_id(copy) == photograph.content_id else original_of(photograph)
-        if not own:
-            return None
-        lasting = own
+        lasting = own or copy
         if len(own) > _BULKY and not own.startswith(_JPEG):
             with suppress(UnreadableError):
                 lasting = min(own, _as_jpeg(own), key=len)

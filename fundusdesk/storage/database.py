@@ -32,6 +32,10 @@ class DamagedStoreError(UserError):
         )
 
 
+class _Held(threading.local):
+    connection: sqlite3.Connection | None = None
+
+
 class Database:
     """Each thread gets a connection of its own for as long as it reads or writes."""
 
@@ -39,7 +43,7 @@ class Database:
         """Without a path: an unnamed database for one thread, which leaves nothing behind."""
         self.path = path
         self._idle: list[sqlite3.Connection] = []
-        self._held = threading.local()
+        self._held = _Held()
         if path and _damage_mark(path).exists():
             raise DamagedStoreError(path)
 
@@ -49,7 +53,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        if (held := getattr(self._held, "connection", None)) is not None:
+        if held := self._held.connection:
             yield held
             return
         with self._explained():
@@ -82,6 +86,8 @@ class Database:
     def rows(self, query: str, *parameters: object) -> list[sqlite3.Row]:
         """Run one statement. A list among the parameters goes in as JSON, for `LISTED`."""
         given = [json.dumps(one) if isinstance(one, list) else one for one in parameters]
+        if held := self._held.connection:  # the usual case, many times for each photograph
+            return held.execute(query, given).fetchall()
         with self.reading() as connection:
             return connection.execute(query, given).fetchall()
 

@@ -1,7 +1,7 @@
 """Find, add and correct patients, and find their exams."""
 
 import os
-from dataclasses import astuple
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from fundusdesk.clinic.patients import Patient, Person, contradict
 from fundusdesk.storage.records import PATIENT_COLUMNS, Records, patient_from
 
 _MOST_FOUND = 30
+
+_details = attrgetter("id", "name", "birth_date", "sex", "issuer")
 
 
 class Neighbour(NamedTuple):
@@ -24,20 +26,20 @@ class Neighbour(NamedTuple):
 
 def add_patient(records: Records, person: Person) -> Patient:
     query = "INSERT INTO patients VALUES (NULL, ?, ?, ?, ?, ?) RETURNING record"
-    return Patient(records.database.value(query, *astuple(person)), person)
+    return Patient(records.database.value(query, *_details(person)), person)
 
 
 def reinstate_patient(records: Records, patient: Patient) -> None:
     """Under their old record, if it has been dropped. No number is ever given out twice."""
     query = "INSERT OR IGNORE INTO patients VALUES (?, ?, ?, ?, ?, ?)"
-    records.database.rows(query, patient.record, *astuple(patient.person))
+    records.database.rows(query, patient.record, *_details(patient.person))
 
 
 def correct_patient(records: Records, patient: Patient, person: Person) -> Patient:
     records.database.rows(
         "UPDATE patients SET id = ?, name = ?, birth_date = ?, sex = ?, issuer = ?"
         " WHERE record = ?",
-        *(*astuple(person), patient.record),
+        *(*_details(person), patient.record),
     )
     return Patient(patient.record, person)
 

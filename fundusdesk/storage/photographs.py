@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from fundusdesk.clinic.evidence import Evidence
 from fundusdesk.clinic.photographs import Photograph
@@ -16,6 +17,17 @@ from fundusdesk.storage.records import Records, now
 from fundusdesk.tables import printable
 
 _MOST_COPIES = 50
+_SIGHTING = "path, file_name, stamp, seen_on, import_id, position"
+_ADD_SIGHTING = "INSERT OR IGNORE INTO sightings VALUES (?, ?)"
+
+
+class Sighting(NamedTuple):
+    """Where an import found a file, and as which in turn."""
+
+    path: Path
+    stamp: str
+    import_id: int
+    position: int
 
 
 def start_import(records: Records) -> int:
@@ -24,31 +36,34 @@ def start_import(records: Records) -> int:
         return int(records.database.value(query, now()))
 
 
-def insert(records: Records, content_id: str, twin_of: int | None, like: int | None) -> int:
-    """A photograph that is nowhere and nobody's yet. `like` shows the same picture: 0 if no other
-    does, and None if it is no picture of an eye."""
+def insert(
+    records: Records,
+    content_id: str,
+    evidence: Evidence,
+    exam_id: int | None,
+    sighting: Sighting,
+    twin_of: int | None,
+    like: int | None,
+) -> int:
+    """`like` is a photograph of the same picture: 0 if there is none, and None if this is no
+    picture of an eye."""
     database = records.database
-    query = "INSERT INTO photographs (content_id, evidence, twin_of) VALUES (?, '{}', ?)"
-    photograph_id = int(database.value(f"{query} RETURNING id", content_id, twin_of))
-    if like is not None:
-        database.rows(
-            "UPDATE photographs SET picture ="
-            " coalesce((SELECT picture FROM photographs WHERE id = ?1), ?2) WHERE id = ?2",
-            *(like, photograph_id),
-        )
-    return photograph_id
-
-
-def note_sighting(
-    records: Records, photograph_id: int, path: Path, stamp: str, import_id: int, position: int
-) -> None:
-    records.database.rows(
-        "UPDATE photographs SET path = ?, file_name = ?, stamp = ?, seen_on = ?, import_id = ?,"
-        " position = ? WHERE id = ?",
-        *(os.fsencode(path), printable(path.name), stamp or "unknown", date.today().isoformat()),
-        *(import_id, position, photograph_id),
+    number = 1 + (database.value("SELECT seq FROM sqlite_sequence WHERE name = 'photographs'") or 0)
+    earlier = like and database.value("SELECT picture FROM photographs WHERE id = ?", like)
+    database.rows(
+        "INSERT INTO photographs (id, content_id, evidence, exam_id, twin_of, picture,"
+        f" {_SIGHTING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(number, content_id, codec.EVIDENCE.text(evidence), exam_id, twin_of),
+        *(None if like is None else earlier or number, *_columns(sighting)),
     )
-    records.database.rows("INSERT OR IGNORE INTO sightings VALUES (?, ?)", photograph_id, import_id)
+    database.rows(_ADD_SIGHTING, number, sighting.import_id)
+    return int(number)
+
+
+def note_sighting(records: Records, photograph_id: int, sighting: Sighting) -> None:
+    update = f"UPDATE photographs SET ({_SIGHTING}) = (?, ?, ?, ?, ?, ?) WHERE id = ?"
+    records.database.rows(update, *_columns(sighting), photograph_id)
+    records.database.rows(_ADD_SIGHTING, photograph_id, sighting.import_id)
 
 
 def note_displaced(records: Records, photograph: Photograph) -> None:
@@ -149,3 +164,9 @@ def latest_fingerprints(records: Records, count: int) -> list[tuple[int, bytes, 
         count,
     )
     return [(row[0], row[1], bool(row[2])) for row in reversed(rows)]
+
+
+def _columns(sighting: Sighting) -> tuple[object, ...]:
+    path, stamp, *place_in_import = sighting
+    today = date.today().isoformat()
+    return (os.fsencode(path), printable(path.name), stamp or "unknown", today, *place_in_import)

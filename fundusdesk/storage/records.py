@@ -10,7 +10,7 @@ from itertools import batched
 from pathlib import Path
 from typing import Self
 
-from fundusdesk.analysis.results import STAGE_TYPES, Analysis, HeatMaps, StageResult
+from fundusdesk.analysis.results import STAGE_TYPES, Analysis, HeatMaps, ModelUsed, StageResult
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.patients import Patient, Person
@@ -52,6 +52,7 @@ _EXAMS = f"""
 class Records:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._last_model: tuple[ModelUsed | None, str] = (None, "")
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +66,13 @@ class Records:
     def transaction(self, *, durable: bool = True) -> AbstractContextManager[object]:
         """All that is written within it is saved together, or not at all."""
         return self.database.writing(durable=durable)
+
+    def model_text(self, model: ModelUsed) -> str:
+        """Its rules are long, and a batch has one model."""
+        last, text = self._last_model
+        if model is not last:
+            self._last_model = (model, text := codec.MODEL.text(model))
+        return text
 
     def photograph(self, photograph_id: int) -> Photograph | None:
         return next(self.photographs([photograph_id]), None)

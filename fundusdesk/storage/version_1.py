@@ -15,7 +15,7 @@ from fundusdesk.analysis.results import Scores
 from fundusdesk.analysis.verdict import URGENT_GRADE, Result, Verdict
 from fundusdesk.clinic.evidence import Evidence, NameReading, Seat, Word
 from fundusdesk.clinic.history import Action, State
-from fundusdesk.clinic.patients import Patient, Person, same_person
+from fundusdesk.clinic.patients import Patient, Person, is_described
 from fundusdesk.clinic.whose import Conflict, leading_claim, whose
 from fundusdesk.storage import codec
 from fundusdesk.storage.photographs import refresh
@@ -125,7 +125,7 @@ def _copy_exams(connection: sqlite3.Connection) -> dict[int, Person]:
         visits[person].append(exam)
     for person, exams in visits.items():
         one_a_day = max(Counter(exam["day"] for exam in exams).values()) == 1
-        for own in [exams] if one_a_day and same_person(person, person) else zip(exams):
+        for own in [exams] if one_a_day and is_described(person) else zip(exams):
             record = connection.execute(
                 "INSERT INTO patients VALUES (?, ?, ?, ?, '', ?)",
                 (own[0]["id"], person.id, person.name, person.birth_date, person.issuer),

@@ -129,6 +129,16 @@ def test_a_dicom_that_the_seated_patient_wrongly_took_is_now_flagged(folder):
         assert count_tray(store).in_doubt == 1
 
 
+def test_anonymous_studies_that_were_merged_are_now_flagged(folder):
+    run(
+        folder / STORE_FILE,
+        "UPDATE readings SET outcome = json_set(outcome, '$[2].name', 'Anonymous');"
+        "UPDATE photographs SET exam_id = 2 WHERE file_name = 'd'",
+    )
+    with Store(folder) as store:
+        assert FlagCode.SCATTERED in [flag.code for flag in store.exam(2).flags]
+
+
 def test_old_photographs_are_met_again_as_they_were_and_get_better_copies(
     folder, tmp_path, healthy
 ):

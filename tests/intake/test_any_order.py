@@ -56,6 +56,7 @@ class Clinic(RuleBasedStateMachine):
         self.store, self.chair = Store(None), Chair()
         self.shots, self.numbers, self.cards = {}, count(), 0
         self.away = False
+        self.referred = {}  # a photograph's exams, since someone last said whose it is
         self.intake = Intake(self.store, NameReader({}))
         self.watch = watching.watch_folder(self.root / "watched", self.chair)
         self.patches = patch.multiple(watching, POLL_SECONDS=0, _is_whole=lambda path: True)
@@ -154,6 +155,9 @@ class Clinic(RuleBasedStateMachine):
     def settle_truly(self, pick):
         if ids := list_ids(self.store, Query(tray=True)):
             photograph = self.store.photograph(ids[pick % len(ids)])
+            for same in all_photographs(self.store):
+                if same.content_id == photograph.content_id:
+                    self.referred.pop(same.id, None)
             edits.assign(
                 self.store, [photograph], self.shots[photograph.content_id].person, "nurse"
             )
@@ -162,8 +166,10 @@ class Clinic(RuleBasedStateMachine):
     def an_exam_without_a_flag_is_true(self):
         for exam in all_exams(self.store):
             shots = [self.shots[photograph.content_id] for photograph in exam.photographs]
-            if any(shot.kind == "sick" for shot in shots):
-                assert exam.result == "refer"
+            for photograph, shot in zip(exam.photographs, shots, strict=True):
+                if shot.kind == "sick":
+                    assert exam.result == "refer"
+                    self.referred.setdefault(photograph.id, set()).add(exam.id)
             if exam.flags:
                 continue
             (person,) = {shot.person for shot in shots}
@@ -171,6 +177,9 @@ class Clinic(RuleBasedStateMachine):
             assert exam.person.name in ("", person.name)
             if exam.result == "routine":
                 assert {shot.eye for shot in shots if shot.kind == "healthy"} == {"R", "L"}
+                for moved in self.store.photographs(list(self.referred)):
+                    theirs = self.shots[moved.content_id].person == person
+                    assert not (theirs and exam.id in self.referred[moved.id])
 
     @invariant()
     def nothing_is_out_of_sight_and_lists_are_up_to_date(self):

@@ -225,3 +225,9 @@ def test_what_is_unfiled_is_counted_with_its_worst_result(store, tmp_path):
 def test_a_guessed_id_that_gathers_many_shots_is_flagged(rule, flags, store, tmp_path):
     file_away(store, tmp_path, good(*(f"WARD3_OD_{number}.jpg" for number in range(5))), rule)
     assert exams(store) == [("WARD3", "ungradable", flags)]
+
+
+def test_a_file_that_is_merely_saved_again_needs_no_decision(store, screeners, tmp_path, healthy):
+    for quality in (95, 90):
+        screen(store, screeners, write(tmp_path / "1_L.jpg", encoded(healthy, quality=quality)))
+    assert (len(all_photographs(store)), count_tray(store)) == (2, Tray())

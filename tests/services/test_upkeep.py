@@ -122,12 +122,19 @@ def test_a_large_file_leaves_a_copy_at_its_full_size(kind, store, screeners, tmp
     assert list(upkeep.tidy_copies(store)) == []
 
 
-def test_a_reduced_copy_is_remade_once_its_original_is_there(store, screeners, tmp_path, healthy):
-    path = write(tmp_path / "1.jpg", healthy)
-    (photograph,) = screen(store, screeners, tmp_path)
+def test_a_reduced_copy_is_remade_once_its_original_is_opened_again(
+    store, screeners, tmp_path, healthy
+):
+    def tidied():
+        finish(upkeep.tidy_copies(store))
+        assert analyses.untidy_copies(store) == []
+        return store.copies.read(photograph, original_first=False)
+
+    original = encoded(healthy).ljust(2_100_000, b"\0")
+    (photograph,) = screen(store, screeners, write(tmp_path / "1.jpg", original))
     reduced = write(store.copies.path(photograph.content_id), healthy[::4, ::4]).read_bytes()
     analyses.mark_untidy(store, photograph.content_id)  # as an upgrade leaves it
-    for there, expected in ((encoded(healthy[::-1]), reduced), (encoded(healthy),) * 2):
-        write(path, there)
-        finish(upkeep.tidy_copies(store))
-        assert store.copies.read(photograph, original_first=False) == expected
+    write(photograph.path, healthy[::-1])
+    assert tidied() == reduced
+    screen(store, screeners, write(tmp_path / "found again.jpg", original))
+    assert tidied() == original

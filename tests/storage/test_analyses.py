@@ -1,7 +1,8 @@
-from helpers import analysis, file_away, screen, write
+from helpers import all_exams, all_photographs, analysis, file_away, screen, write
 
 from fundusdesk.analysis.results import Landmarks, Point, Scores
 from fundusdesk.storage.analyses import add_stage
+from fundusdesk.storage.archive import grow_archive
 
 
 def test_every_stage_comes_back_with_its_digest(store, screeners, tmp_path, diseased):
@@ -22,3 +23,12 @@ def test_a_stage_can_be_added_later_and_rewrites_nothing(store, tmp_path):
     after = store.photograph(before.id)
     assert after.analysis.stages == {**before.analysis.stages, "landmarks": landmarks}
     assert after.verdict == before.verdict
+
+
+def test_an_archive_for_timing_is_whole(store, screeners, tmp_path, diseased):
+    screen(store, screeners, write(tmp_path / "1_L.jpg", diseased))
+    grow_archive(store, 9)
+    assert [len(exam.photographs) for exam in all_exams(store)] == [1, 2, 2, 2, 2, 2]
+    last = all_photographs(store)[0]
+    assert store.heat(last)
+    assert store.copies.read(last, original_first=False)
