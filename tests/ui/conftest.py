@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QDialog
 from fundusdesk.checks import specimens
 from fundusdesk.ui.driving import driven_window, wait_until
 from fundusdesk.ui.widgets import asking
+from fundusdesk.ui.window import MainWindow
 
 
 class User:
@@ -89,6 +90,8 @@ class User:
 
 @pytest.fixture
 def user(qtbot, monkeypatch):
+    # Loading torch takes seconds, and a test that screens nothing need not wait for it.
+    monkeypatch.setattr(MainWindow, "_warm_up", lambda _: None)
     with driven_window([]) as window:
         qtbot.addWidget(window)
         yield User(window, qtbot, monkeypatch)
