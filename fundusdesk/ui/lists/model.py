@@ -156,5 +156,5 @@ def _exam_line(exam: Exam, blind: bool) -> Line:
         urgent=exam.urgent,
         reviewed=exam.confirmed,
         flags=flag_texts(exam.flags),
-        photograph=min(exam.shots, key=lambda photograph: photograph.id, default=None),
+        photograph=min(exam.shots, key=lambda shot: (not shot.judged, shot.id), default=None),
     )
