@@ -16,8 +16,8 @@ _MACULA_MARGIN = 0.3
 _DISC_OVERHANG = 0.2
 # In sides. A span is 15 degrees of the retina, so these are fields of about 90 and 20 degrees.
 _SPANS = (0.17, 0.75)
-_CENTRED = 0.3
-_SURE = 0.5
+_CENTRED = 0.35
+_SURE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +47,9 @@ class Layout:
 
     @property
     def disc_centred(self) -> bool:
+        """Aimed at the disc. Where the macula is in view too, plainly so."""
         disc, fovea = np.linalg.norm(np.subtract([self.disc, self.fovea], 0.5), axis=1)
-        return bool(disc < _CENTRED and (disc < fovea / 2 or not self.plausible))
+        return bool(disc < _CENTRED and disc < fovea / (2 if self.shows_macula else 1))
 
     def in_frame(self, place: Place) -> Point | None:
         """None where it lies outside the field."""

@@ -24,6 +24,7 @@ MIN_DIAMETER = 200
 _BUNDLED = bundled_path(GATE_MODEL)
 _DARK = 34
 _FIELD_STOP = 0.2  # roundness
+_WIDEFIELD_SPAN = 0.22  # a field of about 70 degrees
 
 
 class QualityGate:
@@ -46,7 +47,7 @@ class QualityGate:
             return self._refusal(Code.BLANK), None
         odds, layout = self.look(field)
         signs = {sign for sign, threshold in self._thresholds.items() if odds[sign] >= threshold}
-        if code := _why_not_fundus(pixels, signs):
+        if code := _why_not_fundus(pixels, signs, layout):
             return self._refusal(code), None
 
         macula = layout.shows_macula and Sign.MACULA_HIDDEN not in signs
@@ -72,8 +73,9 @@ class QualityGate:
         return Quality(digest=self._digest, not_fundus=Reason(code))
 
 
-def _why_not_fundus(pixels: Measures, signs: Container[Sign]) -> Code | None:
+def _why_not_fundus(pixels: Measures, signs: Container[Sign], layout: Layout) -> Code | None:
     burnt_out = pixels.glare > 0.5 and not pixels.boxed
+    panorama = pixels.boxed and pixels.elongation > 1.5
     # Inside a fundus camera's round field stop, what is too dark or too bright is a retake.
     if pixels.roundness >= _FIELD_STOP and (burnt_out or pixels.brightness < _DARK):
         signs = ()
@@ -83,7 +85,7 @@ def _why_not_fundus(pixels: Measures, signs: Container[Sign]) -> Code | None:
         Code.SCREENSHOT: pixels.clutter > 0.05,
         Code.NO_RETINA: Sign.FOREIGN in signs,
         Code.FALSE_COLOUR: Sign.MONOCHROME in signs,
-        Code.WIDEFIELD: Sign.WIDEFIELD in signs,
+        Code.WIDEFIELD: Sign.WIDEFIELD in signs or (panorama and layout.span < _WIDEFIELD_SPAN),
     }
     return next((code for code, found in checks.items() if found), None)
 

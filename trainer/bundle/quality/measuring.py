@@ -24,7 +24,7 @@ from fundusdesk_trainer.evaluation.metrics import as_figure
 from fundusdesk_trainer.evaluation.statistics import proportion
 
 _TURNED_AWAY = 0.01  # of good photographs, by each sign
-_THRESHOLDS = (0.3, 0.95)
+_THRESHOLDS = (0.5, 0.95)
 _HALF_A_DISC = 0.2  # in spans
 
 
