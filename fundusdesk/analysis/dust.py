@@ -31,10 +31,10 @@ _SAME_EYE = 0.5  # correlation of two frames' coarse shading
 _REDRAW_EVERY = 4
 _MOST_CAMERAS = 8
 
-_DARK = EVEN + 0.02 * STEPS
-_USUALLY_DARK, _MORE_OFTEN = 0.08, 0.28  # of recent frames: for a clean pixel, and added by dust
+_DARK = EVEN + 0.034 * STEPS
+_USUALLY_DARK, _MORE_OFTEN = 0.04, 0.2  # of recent frames: for a clean pixel, and added by dust
 _NEIGHBOURHOOD = (21, 21)
-_SURE = 15  # a grid has some e^11 places at which frames could agree by chance
+_SURE = 14  # a grid has some e^11 places at which frames could agree by chance
 _FAINTEST = 0.012 * STEPS
 _FAINTEST_IF_WIDE = 0.03 * STEPS  # the fovea is a wide, faint spot at one place in most eyes
 _WIDE, _WIDEST = 40, 30  # pixels of the grid: an area, and a side
@@ -75,7 +75,7 @@ class DustMap:
             patch = steps[speck.rows, speck.columns]
             patch[:] = np.maximum(patch, np.minimum(speck.shape * _MOST_REMOVED, STEPS / 2))
         spots = tuple(speck.spot for speck in shown)
-        packed, width = zlib.compress(steps.data, 1), steps.shape[1]
+        packed, width = zlib.compress(steps.data, 1), len(steps[0])
         return Dust(digest=_DIGEST, camera=self.camera, spots=spots, map=packed, map_width=width)
 
 

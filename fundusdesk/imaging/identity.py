@@ -52,7 +52,7 @@ def fingerprint(field: Field) -> bytes:
     if np.abs(vessels * _WINDOW).mean() < 0.05:
         return b""
     # Evened out, so that the optic disc, which all eyes share, weighs no more than a vessel.
-    vessels /= cv2.GaussianBlur(np.abs(vessels), (0, 0), 2) + 0.3
+    vessels = vessels / (cv2.GaussianBlur(np.abs(vessels), (0, 0), 2) + 0.3)
     spectrum = np.asarray(cv2.dct(vessels * _WINDOW))
     thumbnail = cv2.resize(colour[20:-20, 20:-20], (4, 4), interpolation=cv2.INTER_AREA)
     return np.packbits(spectrum.ravel()[_FREQUENCIES] > 0).tobytes() + thumbnail.tobytes()

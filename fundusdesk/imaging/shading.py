@@ -27,28 +27,6 @@ _BLACK = 6  # keeps the noise of dark pixels from counting as shading
 
 def shading_of(field: Field) -> Shading:
     """Even outside the field and along its rim."""
-    matrix, grid = _onto_grid(field)
-    return np.asarray(cv2.warpAffine(_within(field), matrix, grid, borderValue=EVEN), np.uint8)
-
-
-def give_light_back(field: Field, most: NDArray[np.uint8]) -> Field:
-    """Even out the field's own shading, by no more steps than `most` has at that place on the grid.
-
-    A camera's mean shading is a little blurred, so dividing by it would leave a speck's core.
-    """
-    matrix, _ = _onto_grid(field)
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    allowed = cv2.warpAffine(most, matrix, field.pixels.shape[:2], flags=flags)
-    steps = cv2.min(allowed, cv2.subtract(_within(field), np.array([float(EVEN)])))
-    rows, columns = np.divmod(np.flatnonzero(steps > 0), len(steps))
-    pixels = field.pixels.copy()
-    restored = pixels[rows, columns] / (1 - steps[rows, columns, None] / STEPS)
-    pixels[rows, columns] = restored.round().clip(max=255)
-    return replace(field, pixels=pixels)
-
-
-def _within(field: Field) -> Shading:
-    """On the field's own pixels."""
     size, coarse = field.pixels.shape[:2], (_COARSE, _COARSE)
     grey = cv2.cvtColor(field.pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     grey += _BLACK
@@ -61,7 +39,26 @@ def _within(field: Field) -> Shading:
     brightness = cv2.multiply(grey, cv2.resize(per_level, size), dst=grey)
     shading = cv2.addWeighted(brightness, -STEPS, brightness, 0, EVEN + STEPS, dtype=cv2.CV_8U)
     mask = cv2.resize(cv2.erode(inside, _RIM), size, interpolation=cv2.INTER_NEAREST)
-    return np.asarray(cv2.copyTo(shading, mask, np.full(size, EVEN, np.uint8)), np.uint8)
+    within = cv2.copyTo(shading, mask, np.full(size, EVEN, np.uint8))
+    matrix, grid = _onto_grid(field)
+    return np.asarray(cv2.warpAffine(within, matrix, grid, borderValue=EVEN), np.uint8)
+
+
+def give_light_back(field: Field, most: NDArray[np.uint8]) -> Field:
+    """Raise each pixel to its surroundings, by no more steps than `most` has there on the grid.
+
+    A camera's mean shading is a little blurred, so dividing by it would leave a speck's core.
+    """
+    matrix, _ = _onto_grid(field)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    allowed = cv2.warpAffine(most, matrix, field.pixels.shape[:2], flags=flags)
+    rows, columns = np.divmod(np.flatnonzero(allowed > 0), len(allowed))
+    pixels = field.pixels.copy()
+    around = cv2.medianBlur(cv2.resize(pixels, None, fx=0.5, fy=0.5), 5)[rows // 2, columns // 2]
+    own = pixels[rows, columns]
+    brightest = own / (1 - allowed[rows, columns, None] / STEPS)
+    pixels[rows, columns] = np.clip(around, own, brightest).round()
+    return replace(field, pixels=pixels)
 
 
 def _onto_grid(field: Field) -> tuple[NDArray[np.float64], tuple[int, int]]:

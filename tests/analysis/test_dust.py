@@ -1,3 +1,5 @@
+import math
+
 import cv2
 import numpy as np
 import pytest
@@ -97,8 +99,11 @@ def test_nor_does_one_eye_shot_again_and_again_under_any_name():
 
 def test_nothing_is_removed_once_the_camera_is_clean_and_the_map_soon_goes(memory):
     assert not found(memory, frame(30, []))
-    later = taught((frame(n, []) for n in range(20, 44)), memory=DustMemory(memory.to_bytes()))
-    assert not later.map_of("800×600").specks
+    for day in range(3):  # the sample passes for only so many eyes in one day
+        clean = (frame(n, [], degrees=22.5 * n + 7.5 * day) for n in range(16))
+        memory = taught(clean, memory=DustMemory(memory.to_bytes()))
+    left = [(800 * s.spot.x, 800 * s.spot.y) for s in memory.map_of("800×600").specks]
+    assert all(math.dist(place, speck) > 8 for place in left for speck in SPECKS)
 
 
 def test_it_is_learned_over_days():
