@@ -40,6 +40,17 @@ def with_pythons_own(binaries):
         yield name, str(own) if name in PYTHONS_OWN and own.exists() else source, kind
 
 
+def with_other_names(binaries):
+    """conda's OpenBLAS is also its BLAS and its LAPACK, and ldd lists it under one name only."""
+    binaries = list(binaries)
+    names = {name for name, _, _ in binaries}
+    files = {os.path.realpath(source) for _, source, _ in binaries}
+    for link in Path(sys.base_prefix, "lib").glob("lib*.so.3"):
+        if link.name not in names and os.path.realpath(link) in files:
+            binaries.append((link.name, str(link), "BINARY"))
+    return binaries
+
+
 def is_wanted(entry):
     name, source, kind = entry
     if "torch_shm_manager" in name:  # torch refuses to import without it
@@ -88,7 +99,7 @@ programs = [
 ]
 folder = COLLECT(
     *programs,
-    list(without_doubles(filter(is_wanted, with_pythons_own(analysis.binaries)))),
+    list(without_doubles(with_other_names(filter(is_wanted, with_pythons_own(analysis.binaries))))),
     list(filter(is_wanted, analysis.datas)),
     name="FundusDesk",
 )
