@@ -73,7 +73,7 @@ def decide(
     else:
         focus = (serious or findings or ["dr" if grade else "referable"])[0]
         if faults or disc_only:
-            result = Result.UNGRADABLE
+            result = Result.CHECK if disc_only and findings else Result.UNGRADABLE
             reasons = [Reason(Code.RETAKE if faults else Code.DISC_ONLY, tuple(faults)), *named]
         else:
             result = Result.CHECK if findings else Result.ROUTINE

@@ -15,6 +15,7 @@ from fundusdesk.models.card import RIGHT_EYE
 
 _SURE_TO_FILL = 0.9
 _SURE_TO_CONTRADICT = 0.98
+_SETTLING = (Result.REFER, Result.CHECK, Result.ROUTINE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ class Photograph:
 
     @property
     def judged(self) -> bool:
-        return self.verdict.result in (Result.REFER, Result.CHECK, Result.ROUTINE)
+        """It settles its eye's result. A view of the disc does so only by referring."""
+        settling = (Result.REFER,) if self.verdict.disc_only else _SETTLING
+        return self.verdict.result in settling
 
     @property
     def weight(self) -> Result:

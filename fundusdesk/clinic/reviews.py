@@ -61,7 +61,7 @@ class Review:
         elif gradable:
             result = Result.CHECK if findings else Result.ROUTINE
         else:
-            result = Result.UNGRADABLE
+            result = Result.CHECK if findings and not self.ungradable else Result.UNGRADABLE
         return replace(
             model,
             result=result,

@@ -47,7 +47,8 @@ def test_a_poor_or_partial_view_hides_nothing_and_is_never_routine(odds, poor, d
     assert all(name_findings([name]) in reason_text(verdict) for name in verdict.findings)
     assert set(poor) <= {value for reason in verdict.reasons for value in reason.values}
     assert verdict.gradable == (not poor and not disc_only)
-    assert verdict.gradable or verdict.result in (Result.REFER, Result.UNGRADABLE)
+    assert verdict.gradable or verdict.result is not Result.ROUTINE
+    assert not poor or verdict.result in (Result.REFER, Result.UNGRADABLE)
 
 
 @given(probabilities, st.sampled_from(list(OUTPUTS)), st.floats(0, 1))
@@ -104,7 +105,7 @@ def test_the_likeliest_disease_is_named():
 
 def test_a_good_view_of_the_disc_asks_for_the_macula_and_not_for_a_retake():
     result, _, _, reason = said(disc_only=True, glaucoma=0.9)
-    assert result == "ungradable"
+    assert (result, said(disc_only=True)[0]) == ("check", "ungradable")
     assert "retake" not in reason
     assert reason.endswith("photograph of the macula. Signs of glaucoma.")
     assert not decide(CLEAR, [Fault.BLURRED], RULES, disc_only=True).disc_only
