@@ -8,7 +8,13 @@ import typer
 
 from fundusdesk import outputs
 from fundusdesk.commands import data_options as options
-from fundusdesk.commands.console import DeviceOption, say, show_table, showing_progress
+from fundusdesk.commands.console import (
+    DeviceOption,
+    require_existing,
+    say,
+    show_table,
+    showing_progress,
+)
 from fundusdesk.errors import UserError
 from fundusdesk.progress import finish
 from fundusdesk.saving import save_bytes
@@ -116,33 +122,17 @@ def train(
 
 
 def bundle(
-    pool: Annotated[Path, typer.Argument(help="The pool: labels.csv and its photographs.")],
-    out: Annotated[Path, typer.Option(help="Where the three models go.")],
-    warm_start: Annotated[
-        Path | None, typer.Option(help="Start from the weights in this folder.")
-    ] = None,
-    runs: Annotated[
-        Path | None,
-        typer.Option(help="Train here: the disc teachers, eff, and all else if no warm start."),
-    ] = None,
-    changes: options.Changes = None,
-    weights: options.Weights = None,
+    pool: Annotated[Path, typer.Argument(help="The pool, with outside/ and outlines/ beside it.")],
+    warm_start: Annotated[Path, typer.Option(help="The folder of the weights to start from.")],
+    runs: Annotated[Path, typer.Option(help="Keeps each step, so that a build can go on.")],
+    out: Annotated[Path, typer.Option(help="Where the models go.")],
     device: DeviceOption = "auto",
 ) -> None:
     """Build the bundled models. For maintainers."""
     from fundusdesk_trainer.bundle.build import build_bundle
-    from fundusdesk_trainer.bundle.starts import School, warm_starts
 
-    school = runs and School(pool.resolve(), runs.resolve(), changes or [], device, weights)
+    require_existing([pool, warm_start])
+    for folder in (runs, out):
+        outputs.require_folder(folder)
     with showing_progress() as listen:
-        if warm_start:
-            starts = warm_starts(warm_start)
-        elif school:
-            starts = finish(school.trained_starts(), listen)
-        else:
-            raise UserError("Give --warm-start, --runs or both.")
-        teachers = []
-        if school:
-            teachers = finish(school.disc_teachers(), listen)
-            starts["eff"] = finish(school.steadied(*starts["eff"], teachers), listen)
-        finish(build_bundle(pool, starts, teachers, out, device), listen)
+        finish(build_bundle(pool.resolve().parent, warm_start, runs, out, device), listen)

@@ -104,15 +104,6 @@ class Output(_Part):
         return self.val_auroc is not None and self.val_auroc < MIN_TRUSTED_AUROC
 
 
-class Familiarity(_Part):
-    """Limits on a picture's distance from the features of the training photographs."""
-
-    unusual: float
-    """Beyond this, the model's word that an eye is healthy is not taken."""
-    foreign: float
-    """Beyond this, a sharp and well-lit picture is no fundus photograph, however round."""
-
-
 class DataSource(_Part):
     name: str
     photographs: int
@@ -144,7 +135,6 @@ class Card(_Part):
     preprocessing: Preprocessing = Preprocessing()
     activation: Literal["sigmoid", "softmax"] = "sigmoid"
     outputs: tuple[Output, ...] = Field(min_length=1)
-    familiarity: Familiarity | None = None
     refers_like: tuple[str, ...] = ()
     """Digests of replaced models whose referral thresholds suit it too, oldest first."""
     method: str = ""

@@ -35,8 +35,7 @@ _SENTENCES = {
     "screened.",
     Code.SCREENSHOT: "A screenshot or a page, not the camera's own photograph.",
     Code.NO_RETINA: "Not a photograph of the retina.",
-    Code.WIDEFIELD: "An ultra-widefield picture. Only standard fundus photographs can be "
-    "screened.",
+    Code.WIDEFIELD: "An ultra-widefield picture. Only standard fundus photographs can be screened.",
     Code.OCT_SCAN: "An OCT scan, not a fundus photograph.",
     Code.OVERLAY: "A FundusDesk overlay, not the original photograph.",
     Code.OTHER_DICOM: "Not a standard fundus photograph, but a DICOM {} object.",

@@ -1,93 +1,143 @@
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import save_file
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from fundusdesk.checks import specimens
 from fundusdesk.cli import run
-from fundusdesk.models.card import FINDINGS
-from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
+from fundusdesk.imaging.reading import encode_jpeg
+from fundusdesk.models.card import FINDINGS, REFERRED_FINDINGS
+from fundusdesk.models.catalogue import BUNDLED_FOLDER, BUNDLED_MODELS, bundled_path, find_model
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.progress import finish
-from fundusdesk_trainer.bundle import starts
-from fundusdesk_trainer.bundle.damage_lesson import discount_damage
-from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma
+from fundusdesk_trainer.bundle import build
+from fundusdesk_trainer.bundle.figures_page import figures_page
+from fundusdesk_trainer.bundle.fine_tuning import Plan
+from fundusdesk_trainer.bundle.quality.build import Effort
+from fundusdesk_trainer.bundle.shared_data import OUTPUTS, load_labelled, with_assumed_negatives
+from fundusdesk_trainer.bundle.starts import WARM_OUTPUTS
 from fundusdesk_trainer.bundle.succession import refer_alike
-from fundusdesk_trainer.data.dataset import load_dataset
-from fundusdesk_trainer.data.sources import SourceSpec
-from fundusdesk_trainer.data.tasks import Task
+from fundusdesk_trainer.bundle.targets import targets_of
+from fundusdesk_trainer.bundle.thresholds import reached_by_share
+from fundusdesk_trainer.bundle.views import Views
+
+TOY_PLAN = Plan(views=dict.fromkeys(("camera", "acute", "damaged", "disc"), 1), passes=1)
+TOY_GATE = Effort(steps=(1,), each=2, pretrained=False)
 
 
-def write_warm_start(folder, sign):
-    """The bundled encoders in the warm start's format. A negative sign gets DR backwards."""
-    folder.mkdir()
-    for model in map(find_model, ("eff", "den")):
-        layer = {
-            f"outputs.{name}": sign * v
-            for name, v in model.tensors("network.head.joint.1.").items()
-        }
-        encoder = model.tensors("network.encoders.0.model.")
-        save_file(encoder | layer, folder / f"{model.card.architecture.encoders[0]}.safetensors")
+def write_table(folder, header, rows, first=0):
+    """Every other eye has drawn lesions."""
+    folder.mkdir(parents=True)
+    for number in range(len(rows)):
+        pixels = specimens.retina(448, 25 * (first + number))
+        content = encode_jpeg(specimens.with_lesions(pixels, number) if number % 2 else pixels)
+        (folder / f"{number}.jpg").write_bytes(content)
+    lines = [f"image,{header}", *(f"{number}.jpg,{row}" for number, row in enumerate(rows))]
+    (folder / "labels.csv").write_text("\n".join(lines))
     return folder
 
 
 @pytest.fixture
-def pool(classes, tmp_path):
-    lines = [f"image,split,eye,dr_grade,gradable,{','.join(FINDINGS)}"]
-    for path in classes.glob("*/*.jpg"):
-        number = int(path.stem)
-        split, others = ("train", "val", "test")[number // 8], str(number // 2 % 2)
-        lines.append(
-            ",".join([str(path), split, "LR"[number // 4 % 2], str(number % 2 * 4), *[others] * 7])
-        )
-    (tmp_path / "labels.csv").write_text("\n".join(lines))
-    return tmp_path / "labels.csv"
+def pool(tmp_path):
+    def labels(sick):
+        return ",".join([str(4 * sick), "1", *[str(sick)] * len(FINDINGS)])
+
+    header = f"dr_grade,gradable,{','.join(FINDINGS)}"
+    splits = ["train"] * 4 + ["val"] * 2 + ["test"] * 2
+    marks = [f"b,{split},0.16,0.455,0.5,0.495" for split in ("train", "val", "test")]
+    write_table(tmp_path / "outside", f"source,{header}", [f"c,{labels(n)}" for n in (0, 1)], 9)
+    write_table(
+        tmp_path / "outlines/landmarks", "source,split,disc_x,disc_y,fovea_x,fovea_y", marks
+    )
+    rows = [f"a,{split},{labels(number % 2)}" for number, split in enumerate(splits)]
+    return write_table(tmp_path / "pool", f"source,split,{header}", rows)
 
 
-def test_the_bundle_is_built_and_never_replaced_by_a_worse_one(
-    pool, weights, tmp_path, capsys, monkeypatch
-):
-    monkeypatch.setattr(starts, "_DISC_TEACHERS", ["test_efficientnet"])
+@pytest.fixture
+def warm_start(tmp_path):
+    """The bundled eff, in the warm start's format."""
+    eff = find_model("eff")
+    rows = [eff.card.output_names.index(name) for name in WARM_OUTPUTS]
+    layer = {f"outputs.{n}": v[rows] for n, v in eff.tensors("network.head.joint.1.").items()}
+    (folder := tmp_path / "warm").mkdir()
+    save_file(
+        eff.tensors("network.encoders.0.model.") | layer, folder / "efficientnet_b0.safetensors"
+    )
+    return folder
 
-    def build(name, sign, *options):
-        start = write_warm_start(tmp_path / name, sign)
-        assert (
-            run(
-                [
-                    "bundle",
-                    str(pool),
-                    "--warm-start",
-                    str(start),
-                    "--out",
-                    str(tmp_path / "out"),
-                    *options,
-                ]
-            )
-            == 0
-        )
-        return [
-            ModelFile.open(tmp_path / "out" / f"{model}.safetensors") for model in BUNDLED_MODELS
-        ]
 
-    school = ("--runs", str(tmp_path / "runs"), "--weights", str(weights), "--set", "epochs=1")
-    eff, den, fusion = build("good", 1, *school)
-    assert "simulated cameras" in eff.card.method
-    teacher = ModelFile.open(next(tmp_path.glob("runs/disc*/model.safetensors"))).card
-    assert (teacher.preprocessing.crop, teacher.output_names) == ("disc", ["glaucoma"])
-    assert len(list(tmp_path.glob("out/*.onnx"))) == 2
-    digests = [eff.digest, den.digest, fusion.digest]
-    assert [model.card.headline for model in (eff, den, fusion)] == [
-        "Referable DR, AUROC 1.000"
-    ] * 3
-    assert len(eff.tensors("fingerprints.")["train"]) == 8
+def test_a_stopped_build_goes_on_and_makes_all_that_ships(pool, warm_start, tmp_path, monkeypatch):
+    runs, out = tmp_path / "runs", tmp_path / "out"
+    toy = partial(build.build_bundle, plan=TOY_PLAN, effort=TOY_GATE)
+    stopped = toy(pool.parent, warm_start, runs, out, "cpu")
+    next(event for event in stopped if "Training eff" in str(event))
+    stopped.close()
+    assert not out.exists()
+    (trained,) = runs.glob("tail *")
+    stamp = trained.stat().st_mtime_ns
+
+    # One step leaves the gate too raw to pass a photograph, so the rest is measured with ours.
+    bundled_path("quality", runs / "staged").write_bytes(bundled_path("quality").read_bytes())
+    monkeypatch.setattr(build, "build_quality_gate", lambda *_: iter(()))
+    monkeypatch.setattr(build, "build_bundle", toy)
+    options = ["--warm-start", warm_start, "--runs", runs, "--out", out]
+    assert run(["bundle", str(pool), *map(str, options)]) == 0
+    assert trained.stat().st_mtime_ns == stamp
+    assert {path.name for path in out.iterdir()} == {path.name for path in BUNDLED_FOLDER.iterdir()}
+    eff, den, fusion = (ModelFile.open(bundled_path(name, out)) for name in BUNDLED_MODELS)
+    for model in (eff, den, fusion):
+        assert model.card.output_names == OUTPUTS
+        assert model.card.headline == "Referable DR, AUROC 1.000"
+        assert {o.name for o in model.card.outputs if o.confident} == set(REFERRED_FINDINGS)
+        assert len(model.tensors("fingerprints.")["train"]) == 4
     assert np.array_equal(
         fusion.tensors("network.head.members.1.1.")["weight"],
         den.tensors("network.head.joint.1.")["weight"],
     )
-    *singles, rejoined = build("bad", -1)
-    assert [model.digest for model in singles] == digests[:2]
-    assert capsys.readouterr().err.count("Kept") == 2
-    assert rejoined.card.refers_like == (digests[2],)
+
+
+def test_the_bundled_files_stay_under_50_megabytes():
+    assert sum(path.stat().st_size for path in BUNDLED_FOLDER.iterdir()) < 50e6
+
+
+def test_the_manual_has_the_figures_of_the_cards():
+    assert (Path(__file__).parents[2] / "docs/figures.md").read_text("utf-8") == figures_page()
+
+
+def test_a_large_camera_counts_for_no_more_than_a_small_one():
+    scores = np.concatenate([np.full(900, 0.8), np.linspace(0.1, 0.199, 100)])
+    cameras = ["large"] * 900 + ["small"] * 100
+    assert reached_by_share(scores, cameras, 0.75) == pytest.approx(0.15, abs=0.002)
+
+
+def test_only_a_source_that_did_not_look_is_assumed_to_lack_a_finding(tmp_path):
+    rows = ["looked,0,1", "looked,0,", "other,0,", "other,2,", "other,4,"]
+    table = write_table(tmp_path / "pool", "source,dr_grade,detachment", rows)
+    assumed = with_assumed_negatives(finish(load_labelled(table))).labels.targets
+    detachment, oedema = (assumed[:, OUTPUTS.index(name)] for name in ("detachment", "oedema"))
+    assert np.array_equal(detachment, [1, np.nan, 0, 0, np.nan], equal_nan=True)
+    assert np.array_equal(oedema, [np.nan, 0, 0, np.nan, np.nan], equal_nan=True)
+
+
+def test_a_damaged_view_is_ungradable_and_may_hide_disease_but_not_make_it_up():
+    labels = np.full((1, len(OUTPUTS)), np.nan)
+    teacher = np.array([[logit(0.9 if name == "referable" else 0.01) for name in OUTPUTS]])
+
+    def wanted(kind):
+        views = Views(kind, np.array([0]), np.array([True]), [])
+        targets, weights = targets_of(views, labels, teacher)
+        return {
+            n: round(float(t), 2) for n, t, w in zip(OUTPUTS, *targets, *weights, strict=True) if w
+        }
+
+    camera, damaged = wanted("camera"), wanted("damaged")
+    assert set(camera) == set(WARM_OUTPUTS)
+    assert (camera["referable"], camera["right_eye"]) == (0.9, 0.99)
+    assert (damaged["gradable"], damaged["glaucoma"]) == (0, 0.01)
+    assert not {"referable", "cataract"} & set(damaged)
 
 
 def test_a_clinics_threshold_carries_over_only_to_a_model_that_refers_alike():
@@ -96,29 +146,3 @@ def test_a_clinics_threshold_carries_over_only_to_a_model_that_refers_alike():
     retrained, bolder = logits + random.normal(0, 0.3, 5000), logits + 0.7
     others = (retrained, bolder, random.permutation(logits))
     assert [refer_alike(expit(logits), expit(other)) for other in others] == [True, False, False]
-
-
-def test_damage_stops_looking_like_disease_and_clean_scores_stay():
-    random = np.random.default_rng(0)
-    clean = random.normal(size=(800, 2)) * [1, 0.2]
-    damaged = clean[:200] + np.array([0, 4])
-    layer = torch.nn.Linear(2, 3)
-    layer.weight.data[:], layer.bias.data[:] = 1, 0
-    discount_damage(layer, ["referable", "cataract", "gradable"], clean, clean[:200], damaged)
-    assert layer.weight[0].tolist() == pytest.approx([1, 0], abs=0.06)
-    assert layer.weight[1:].tolist() == [[1, 1], [1, 1]]
-
-
-@pytest.mark.parametrize("sign", [1, -1])
-def test_the_disc_lesson_is_kept_only_if_val_gains(sign, pool):
-    val = finish(load_dataset([SourceSpec(path=pool)], Task(kind="findings")))
-    column, random = val.labels.outputs.index("glaucoma"), np.random.default_rng(0)
-    on_train = random.normal(size=(500, 2)).astype(np.float32)
-    on_val = np.column_stack([random.normal(size=len(val)), 3 * val.labels.targets[:, column]])
-    layer = torch.nn.Linear(2, len(val.labels.outputs))
-    layer.weight.data[:] = before = torch.tensor([1.0, 0])
-    assert teach_glaucoma(layer, sign * 7 * on_train[:, 1], on_train, val, on_val) == (sign > 0)
-    assert layer.weight[column].tolist() == pytest.approx(
-        [0.3, 0.7] if sign > 0 else [1, 0], abs=0.05
-    )
-    assert torch.equal(layer.weight[column + 1], before)

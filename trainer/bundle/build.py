@@ -1,253 +1,152 @@
-"""Make the three bundled models: calibrated and thresholded on `val`, measured on `test`."""
+"""Build all the models that ship. Every slow step is kept in `runs`, so a build can go on."""
 
-import re
+import shutil
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from fundusdesk.models.card import (
-    FINDINGS,
-    GRADABLE,
-    Architecture,
-    Card,
-    Figure,
-    title_of,
-)
-from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, SUFFIX
-from fundusdesk.models.model_file import ModelFile, Tensors, save_model
+from fundusdesk.analysis.screener import Screener
+from fundusdesk.models.card import DR_LEVELS, Card, Figure
+from fundusdesk.models.catalogue import BUNDLED_FOLDER, DEFAULT_MODEL, bundled_path
+from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Network
-from fundusdesk.models.probabilities import Floats, calibrated_logits, probabilities_of
+from fundusdesk.models.probabilities import Floats, probabilities_of
 from fundusdesk.models.runners.devices import choose_device
 from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.models.runners.graph import export_weightless_graph, weightless_graph_path
 from fundusdesk.progress import Notice, Progress
-from fundusdesk.saving import save_bytes
+from fundusdesk.saving import atomic_path, save_bytes
 from fundusdesk.workers import Device
-from fundusdesk_trainer.bundle.damage_lesson import damaged_features, discount_damage
-from fundusdesk_trainer.bundle.disc_lesson import teach_glaucoma
-from fundusdesk_trainer.bundle.familiarity import fit_familiarity
-from fundusdesk_trainer.bundle.refit import auroc_within_sources, refit_findings
-from fundusdesk_trainer.bundle.starts import Starts
+from fundusdesk_trainer.bundle import figures
+from fundusdesk_trainer.bundle.cards import described
+from fundusdesk_trainer.bundle.fine_tuning import PLAN, Plan, fine_tune
+from fundusdesk_trainer.bundle.quality.build import FULL_EFFORT, Effort, build_quality_gate
+from fundusdesk_trainer.bundle.remembered import RememberingRunner
+from fundusdesk_trainer.bundle.screened_set import graded_for_dr, screen_set
+from fundusdesk_trainer.bundle.second_opinion import fusion_of, with_new_outputs
+from fundusdesk_trainer.bundle.shared_data import (
+    OUTPUTS,
+    SharedData,
+    load_shared_data,
+    with_assumed_negatives,
+)
+from fundusdesk_trainer.bundle.starts import warm_start
 from fundusdesk_trainer.bundle.steadiness import steadiness
 from fundusdesk_trainer.bundle.succession import refer_alike
-from fundusdesk_trainer.data.dataset import Dataset, load_dataset
-from fundusdesk_trainer.data.lineage import Lineage
-from fundusdesk_trainer.data.sources import SourceSpec
-from fundusdesk_trainer.data.splits import SPLITS, make_splits
-from fundusdesk_trainer.data.tasks import Task, has_published_label
-from fundusdesk_trainer.evaluation.evaluate import evaluate_model
-from fundusdesk_trainer.evaluation.metrics import as_figure, card_figures
-from fundusdesk_trainer.evaluation.statistics import proportion
-from fundusdesk_trainer.features import Features, head_logits, model_logits, pooled_features
+from fundusdesk_trainer.bundle.thresholds import with_thresholds
+from fundusdesk_trainer.bundle.trunk import Trunk
+from fundusdesk_trainer.features import model_logits
 from fundusdesk_trainer.training.calibration import calibrate
 
-TERMS = "For research and non-commercial use, as the data that it learned from requires."
-LIMITS = (
-    "Macular oedema is not assessed.",
-    "Colour photographs of about 45 degrees only: no ultra-widefield, red-free or OCT.",
-    "Findings other than DR and glaucoma were learned from one source, ODIR.",
-    "Probabilities are calibrated to the pool, where disease is commoner than in most clinics.",
-)
-_DESCRIPTIONS = {
-    "eff": "EfficientNet-B0. Fast, and as accurate on DR as the fusion.",
-    "den": "DenseNet121. A second opinion.",
-    "eff+den": "Logit fusion of EfficientNet-B0 and DenseNet121.",
-}
-_TAUGHT = "Its glaucoma output learned from models of the optic disc that FundusDesk trained."
-_FINISHING = (
-    "Findings other than DR were refitted on the pool where its val split gained. Calibration and "
-    "thresholds are from val, and the figures from test."
-)
-# False alarms add up over two eyes and referrals: at most 15% of healthy patients may be flagged.
-_HEALTHY_CHECKED = 0.05
-_ROUNDING = 2e-4  # stored weights are float16, and an equal model must still get new thresholds
-_DAMAGED_EVERY = 4
-_FUSION_SHARES = (0.5, 0.6, 0.7, 0.8)
+Event = Progress | Notice
 
-
-@dataclass(frozen=True)
-class _Pool:
-    train: Dataset
-    val: Dataset
-    test: Dataset
-    device: Device
-
-    def features(self, model: ModelFile, part: Dataset) -> Generator[Progress, None, Features]:
-        return pooled_features(encoders_of(model), part.files, choose_device(self.device))
-
-    def logits(self, model: ModelFile, part: Dataset) -> Generator[Progress, None, Floats]:
-        return model_logits(model, part.files, choose_device(self.device))
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    card: Card
-    network: Network
-    on_val: Features
-    extras: Tensors
-
-    @property
-    def val_logits(self) -> Floats:
-        return head_logits(self.network.head, self.on_val)
+_ALTERED_EVERY = 8
 
 
 def build_bundle(
-    folder: Path, starts: Starts, disc_teachers: Sequence[ModelFile], out: Path, device: Device
-) -> Generator[Progress | Notice, None, None]:
-    """A model in `out` is replaced only by one that is at least as good on `val`."""
-    dataset = yield from load_dataset([SourceSpec(path=folder)], Task(kind="findings"))
-    given = [sample.split for sample in dataset.samples]
-    splits = make_splits(dataset.labels.names(), dataset.groups, given, (0.7, 0.15, 0.15), 0)
-    train, val, test = (dataset.select(splits == name) for name in SPLITS)
-    pool = _Pool(train, val, test, device)
-    fingerprints = Lineage.of([]).with_run(dataset, splits).tensors()
-    opinions = []
-    for teacher in disc_teachers:
-        theirs = yield from pool.logits(teacher, train)
-        opinions.append(calibrated_logits(teacher.card, theirs)[:, 0])
+    data_folder: Path,
+    warm_folder: Path,
+    runs: Path,
+    out: Path,
+    device: Device,
+    plan: Plan = PLAN,
+    effort: Effort = FULL_EFFORT,
+) -> Generator[Event]:
+    """`out` is written last, once every model is finished."""
+    data = yield from load_shared_data(data_folder)
+    build = _Build(data, runs, device)
+    if not build.released.exists():  # `out` may be where they are installed
+        with atomic_path(build.released, durable=False) as scratch:
+            shutil.copytree(BUNDLED_FOLDER, scratch)
+    yield from build_quality_gate(data_folder, runs, build.staged, device, effort)
 
-    for name in BUNDLED_MODELS:  # the fusion comes last, and joins whichever members are kept
-        if name in starts:
-            candidate = yield from _single(*starts[name], opinions, pool)
-        else:
-            candidate = yield from _best_fusion(name, out, pool)
-        yield from _keep_if_better(candidate, out / f"{name}{SUFFIX}", fingerprints, pool)
-        if name in starts:
-            (source,) = encoders_of(ModelFile.open(out / f"{name}{SUFFIX}"))
-            save_bytes(weightless_graph_path(source, out), export_weightless_graph(source))
+    train, chosen = with_assumed_negatives(data.train), choose_device(device)
+    card, network = warm_start(warm_folder)
+    trunk = Trunk(card, network, runs / "trunk", chosen)
+    yield from fine_tune(network, train, trunk, plan, runs, chosen)
+    eff = yield from build.finish(card, network)
 
+    released_den = ModelFile.open(bundled_path("den", build.released))
+    den = yield from build.finish(*(yield from with_new_outputs(released_den, train, chosen)))
+    yield from build.finish(*fusion_of("eff+den", [eff, den]), members=[eff, den])
 
-def _single(
-    card: Card, network: Network, disc_opinions: list[Floats], pool: _Pool
-) -> Generator[Progress | Notice, None, _Candidate]:
-    with TemporaryDirectory() as scratch:  # features come from the weights as stored
-        stored = save_model(Path(scratch, card.name), card, network, {})
-        on_train = yield from pool.features(stored, pool.train)
-        on_val = yield from pool.features(stored, pool.val)
-        if card.name == DEFAULT_MODEL:
-            paths = [sample.path for sample in pool.train.samples[::_DAMAGED_EVERY]]
-            (encoder,) = encoders_of(stored)
-            damaged = yield from damaged_features(encoder, paths, choose_device(pool.device))
-    before = _merit(head_logits(network.head, on_val), pool.val)
-    layer, method = network.head.output_layers()[0], [card.method]
-    refitted = refit_findings(layer, pool.train, on_train, pool.val, on_val)
-    yield Notice(f"{card.name} starts at {before:.4f} on val. Refitted: {', '.join(refitted)}.")
-    if disc_opinions and teach_glaucoma(
-        layer, np.mean(disc_opinions, axis=0), on_train, pool.val, on_val
-    ):
-        yield Notice(f"{card.name} gained from the disc teachers.")
-        method.append(_TAUGHT)
-    extras: Tensors = {}
-    limits = None
-    if card.name == DEFAULT_MODEL:
-        discount_damage(layer, card.output_names, on_train, on_train[::_DAMAGED_EVERY], damaged)
-        # A damaged retina is still a retina, and may still show disease.
-        extras, limits = fit_familiarity(np.vstack([on_train, damaged]), on_val)
-    changes = {"method": " ".join([*method, _FINISHING]), "familiarity": limits}
-    return _Candidate(card.model_copy(update=changes), network, on_val, extras)
+    for (source,) in map(encoders_of, (eff, den)):
+        save_bytes(weightless_graph_path(source, build.staged), export_weightless_graph(source))
+    for file in build.staged.iterdir():
+        save_bytes(out / file.name, file.read_bytes())
+    yield Notice(f"Saved the models in {out}.")
 
 
-def _best_fusion(name: str, out: Path, pool: _Pool) -> Generator[Progress, None, _Candidate]:
-    members = [ModelFile.open(out / f"{member}{SUFFIX}") for member in name.split("+")]
-    parts = []
-    for member in members:
-        parts.append((yield from pool.features(member, pool.val)))
-    fusions = (
-        _Candidate(*_fusion(name, members, share), np.hstack(parts), {}) for share in _FUSION_SHARES
-    )
-    return max(fusions, key=lambda fusion: _merit(fusion.val_logits, pool.val))
+@dataclass(frozen=True)
+class _Build:
+    data: SharedData
+    runs: Path
+    device: Device
 
+    @property
+    def released(self) -> Path:
+        return self.runs / "released"
 
-def _keep_if_better(
-    candidate: _Candidate, path: Path, fingerprints: Tensors, pool: _Pool
-) -> Generator[Progress | Notice, None, None]:
-    logits, val = candidate.val_logits, pool.val
-    merit = _merit(logits, val)
-    refers_like: tuple[str, ...] = ()
-    card = _described(
-        calibrate(candidate.card, logits, val.labels.targets, _HEALTHY_CHECKED), pool.train
-    )
-    if path.exists():
-        current = ModelFile.open(path)
-        theirs = yield from pool.logits(current, val)
-        if merit < (to_beat := _merit(theirs, val)) - _ROUNDING:
-            yield Notice(f"Kept {path}: it scores {to_beat:.4f} on val, the new one {merit:.4f}.")
-            return
-        if refer_alike(_referable(card, logits), _referable(current.card, theirs)):
-            refers_like = current.referral_digests
-        else:
-            yield Notice(f"Clinics' own thresholds for {card.name} will lapse.")
-    card = card.model_copy(update={"refers_like": refers_like})
-    save = partial(
-        save_model, path, network=candidate.network, extras=fingerprints | candidate.extras
-    )
-    figures = yield from _measured(save(card), pool.test, pool.device)
-    save(card.model_copy(update={"figures": tuple(figures)}))
-    yield Notice(f"Saved {path}: it scores {merit:.4f} on val.")
+    @property
+    def staged(self) -> Path:
+        return self.runs / "staged"
 
+    def finish(
+        self, card: Card, network: Network, members: Sequence[ModelFile] = ()
+    ) -> Generator[Event, None, ModelFile]:
+        """Calibrate a network, set its thresholds and measure it."""
+        val, outside, path = self.data.val, self.data.outside, bundled_path(card.name, self.staged)
+        save = partial(
+            save_model, path, network=network, extras=self.data.fingerprints, members=members
+        )
+        logits = yield from model_logits(save(card), val.files, choose_device(self.device))
+        targets = with_assumed_negatives(val).labels.targets
+        # A source with only eyes that lack DR would drag those probabilities down.
+        targets[~graded_for_dr(val), : len(DR_LEVELS)] = np.nan
+        card = calibrate(card, logits, targets)
 
-def _referable(card: Card, logits: Floats) -> Floats:
-    return probabilities_of(card, logits)[:, card.output_names.index("referable")]
+        on_val = probabilities_of(card, logits)
+        with self._screener(save(card)) as screener:
+            on_outside = (yield from screen_set(screener, outside)).probabilities
+        card = with_thresholds(card, [(val, on_val), (outside, on_outside)])
+        refers_like = yield from self._refers_like(card.name, on_val)
+        card = described(card, self.data.train).model_copy(update={"refers_like": refers_like})
+        measured = yield from self._figures(save(card))
+        return save(card.model_copy(update={"figures": tuple(measured)}))
 
+    def _refers_like(self, name: str, on_val: Floats) -> Generator[Event, None, tuple[str, ...]]:
+        released, graded = ModelFile.open(bundled_path(name, self.released)), self.data.val
+        rows = graded_for_dr(graded)
+        files = graded.select(rows).files
+        logits = yield from model_logits(released, files, choose_device(self.device))
+        column = released.card.output_names.index("referable")
+        theirs = probabilities_of(released.card, logits)[:, column]
+        if refer_alike(on_val[rows, OUTPUTS.index("referable")], theirs):
+            return released.referral_digests
+        yield Notice(f"Clinics' own thresholds for {name} will lapse.")
+        return ()
 
-def _fusion(name: str, members: list[ModelFile], share: float) -> tuple[Card, Network]:
-    cards = [member.card for member in members]
-    architecture = Architecture(
-        encoders=tuple(card.architecture.encoders[0] for card in cards),
-        widths=tuple(card.architecture.widths[0] for card in cards),
-        fusion="logit",
-        member_weights=(share, round(1 - share, 2)),
-    )
-    sentences = (part for card in cards for part in re.split(r"(?<=\.) ", card.method))
-    method = " ".join(dict.fromkeys(sentences))
-    card = cards[0].model_copy(
-        update={"name": name, "architecture": architecture, "method": method, "familiarity": None}
-    )
-    network = Network(card, [member.encoder(0) for member in members])
-    for layer, member in zip(network.head.output_layers(), members, strict=True):
-        layer.load_state_dict(member.head().output_layers()[0].state_dict())
-    return card, network.eval()
+    def _figures(self, model: ModelFile) -> Generator[Event, None, list[Figure]]:
+        """By screening, so that they are the product's and not only the network's."""
+        val, test = self.data.val, self.data.test
+        untested = val.select(~np.isin(val.sources, test.sources))
+        with self._screener(model) as screener:
+            rules, on_test = screener.used.rules, (yield from screen_set(screener, test))
+            found = figures.dr_over_sources(on_test, rules, "test")
+            for part, screened in (
+                ("outside", (yield from screen_set(screener, self.data.outside))),
+                ("test", on_test),
+                ("val", (yield from screen_set(screener, untested))),
+            ):
+                found += figures.by_source(screened, rules, part)
+            if model.card.name == DEFAULT_MODEL:
+                paths = [sample.path for sample in test.samples[::_ALTERED_EVERY]]
+                found += yield from steadiness(screener, paths, "an eighth of test")
+        return found
 
-
-def _measured(
-    model: ModelFile, test: Dataset, device: Device
-) -> Generator[Progress | Notice, None, list[Figure]]:
-    """By screening, so that the figures are those of the product and not only of the network."""
-    done = yield from evaluate_model(model, test, 0, set(), device)
-    figures = card_figures(done.evaluation.metrics, "test") + done.evaluation.by_result
-    samples = done.predictions.dataset.samples
-    published = np.array([has_published_label(sample, Task()) for sample in samples])
-    odds, truth = (side[published] for side in done.predictions.column("dr"))
-    if accuracy := proportion(((odds >= 0.5) == truth)[~np.isnan(truth)]):
-        figures.append(as_figure("DR or not, accuracy", accuracy, "test, published-style subset"))
-    if model.card.name == DEFAULT_MODEL:
-        paths = [sample.path for sample in test.samples[::3]]
-        figures += yield from steadiness(model, paths, device, "a third of test")
-    return figures
-
-
-def _merit(logits: Floats, dataset: Dataset) -> float:
-    """Mean AUROC within sources, with referable DR counting as much as all the findings."""
-    names = dataset.labels.outputs
-    referable, *findings = (
-        auroc_within_sources(logits[:, names.index(name)], dataset, names.index(name))
-        for name in ("referable", *FINDINGS)
-    )
-    return (referable + float(np.mean(findings))) / 2
-
-
-def _described(card: Card, train: Dataset) -> Card:
-    weak = [title_of(o.name) for o in card.outputs if o.experimental and o.name != GRADABLE]
-    experimental = [f"{name} is experimental, and never changes a result." for name in weak]
-    return card.model_copy(
-        update={
-            "description": _DESCRIPTIONS[card.name],
-            "data": train.credits(),
-            "terms": TERMS,
-            "limits": (*LIMITS, *experimental),
-        }
-    )
+    def _screener(self, model: ModelFile) -> Screener:
+        remembering = partial(RememberingRunner, self.runs)
+        return Screener(model, self.device, bundled=self.staged, open_runner=remembering)

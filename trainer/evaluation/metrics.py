@@ -228,7 +228,7 @@ def photograph_losses(predictions: Predictions) -> Floats:
 def _loss(predictions: Predictions) -> float:
     known = ~np.isnan(predictions.targets)
     terms = known.any(axis=1).sum() if predictions.are_classes else known.sum()
-    return float(photograph_losses(predictions).sum() / max(terms, 1))
+    return float(photograph_losses(predictions).sum() / max(int(terms), 1))
 
 
 def _quadratic_kappa(matrix: Floats) -> float:

@@ -14,7 +14,7 @@ from fundusdesk.ui.widgets.basics import Label, row
 DOCS = Path(fundusdesk_docs.__file__).parent
 _FIRST = (
     *("screening", "reviewing", "patients", "file-names", "quality"),
-    *("training", "models", "limits", "privacy", "glossary"),
+    *("training", "models", "figures", "limits", "privacy", "glossary"),
 )
 
 
