@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import Literal
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -27,18 +28,33 @@ def worker_count(device: str) -> int:
     return min(core_count(), 16) * (1 if device == "cpu" else 2)
 
 
-def map_ahead[Item, Result](
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Generator[Result, None, None]:
-    """Like `map`, a few items ahead of its reader. Closing the generator drops the rest."""
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="worker")
-    running: deque[Future[Result]] = deque()
-    try:
+class Workers:
+    """Threads that several steps of one job can share: more of them than cores would be slower."""
+
+    def __init__(self, count: int) -> None:
+        self._pool = ThreadPoolExecutor(count, thread_name_prefix="worker")
+        self._ahead = 3 * count
+
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Generator[Result, None, None]:
+        """Like `map`, a few items ahead of its reader."""
+        running: deque[Future[Result]] = deque()
         for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 3 * workers:
+            running.append(self._pool.submit(work, item))
+            if len(running) > self._ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
+        """Drops the work that has not begun."""
+        self._pool.shutdown(cancel_futures=True)
+
+
+def map_ahead[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Generator[Result, None, None]:
+    """For a job of one step. Closing the generator drops the rest."""
+    with closing(Workers(workers)) as threads:
+        yield from threads.map(work, items)

@@ -20,7 +20,7 @@ from fundusdesk.imaging.picture import Picture, UnreadableError
 from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.imaging.shading import Shading, shading_of
 from fundusdesk.imaging.tags import Tags
-from fundusdesk.workers import map_ahead, worker_count
+from fundusdesk.workers import Workers, worker_count
 
 if TYPE_CHECKING:
     from fundusdesk.analysis.screener import Screener
@@ -110,10 +110,9 @@ def screen_files(
         analysis = Analysis(Verdict(Result.ERROR, (reason,)), screener.used, tags=tags)
         return Screened(file, known_as, analysis)
 
-    workers = worker_count(screener.device)
-    with closing(map_ahead(decode, files, workers)) as decoded:
-        jobs = _with_dust_maps(decoded, dust or DustMemory(), patient_of)
-        yield from map_ahead(analyse, jobs, workers)
+    with closing(Workers(worker_count(screener.device))) as workers:
+        jobs = _with_dust_maps(workers.map(decode, files), dust or DustMemory(), patient_of)
+        yield from workers.map(analyse, jobs)
 
 
 def _with_dust_maps(

@@ -1,9 +1,9 @@
 """Where the disc and the fovea lie in a field, and so what a photograph is a view of."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from fundusdesk.analysis.results import Point
 from fundusdesk.imaging.field import Field
@@ -31,7 +31,7 @@ class Layout:
     @property
     def span(self) -> float:
         """From the disc to the fovea."""
-        return float(np.linalg.norm(np.subtract(self.disc, self.fovea)))
+        return math.dist(self.disc, self.fovea)
 
     @property
     def plausible(self) -> bool:
@@ -48,8 +48,8 @@ class Layout:
     @property
     def disc_centred(self) -> bool:
         """Aimed at the disc. Where the macula is in view too, plainly so."""
-        disc, fovea = np.linalg.norm(np.subtract([self.disc, self.fovea], 0.5), axis=1)
-        return bool(disc < _CENTRED and disc < fovea / (2 if self.shows_macula else 1))
+        disc, fovea = (math.dist(place, (0.5, 0.5)) for place in (self.disc, self.fovea))
+        return disc < _CENTRED and disc < fovea / (2 if self.shows_macula else 1)
 
     def in_frame(self, place: Place) -> Point | None:
         """None where it lies outside the field."""

@@ -58,6 +58,7 @@ class QualityGate:
         disc, fovea = layout.in_frame(layout.disc), layout.in_frame(layout.fovea)
         return quality, Landmarks(digest=self._digest, disc=disc, fovea=fovea)
 
+    @torch.inference_mode()
     def look(self, field: Field) -> tuple[dict[Sign, float], Layout]:
         """The network's own answer: each sign's probability, and the likeliest layout."""
         maps = torch.from_numpy(self._runner(gate_input(field.pixels)))[None]

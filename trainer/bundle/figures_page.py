@@ -20,7 +20,8 @@ From screening, with 95% intervals. This page is generated from the models' card
 `outside` is cameras that nothing was trained on. They helped to choose the recipe and to set the
 thresholds, so their figures are not blind. `test` is the pool's held-out split, from the cameras of
 training. `val` stands in for a source without one, and set the thresholds too. Most of
-`papila` and `drishti` are good views of the disc alone, which count as ungradable without a finding."""
+`papila` and `drishti` are good views of the disc alone, which count as ungradable without a
+finding."""
 _OF_AN_OUTPUT = ("eyes", "AUROC", "sensitivity", "specificity", "called routine")
 _OUTSIDE = (
     *(f"{name}, {part}" for name in ("Referable DR", "Glaucoma") for part in _OF_AN_OUTPUT[1:4]),
