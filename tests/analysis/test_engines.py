@@ -76,7 +76,7 @@ def test_a_fusions_branches_add_up_to_its_logit(diseased):
     network = find_model("eff+den").network()
     with torch.no_grad():
         maps = [stack[0] for stack in network.feature_maps(as_batch(diseased))]
-        logits, cams = GradCam(network.head, 12)(maps)
+        logits, cams = GradCam(network.head, len(find_model("eff+den").card.outputs))(maps)
         assert torch.allclose(
             cams.mean(dim=(1, 2)) + network.head(torch.zeros(1, 2304))[0], logits, atol=1e-3
         )

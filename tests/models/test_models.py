@@ -71,7 +71,9 @@ def test_bundled_models_are_small_complete_and_credited():
 
 def test_no_grade_is_likelier_than_a_milder_one():
     card = catalogue.find_model("eff").card
-    levels = probabilities_of(card, np.random.default_rng(0).normal(0, 4, (200, 12)))[:, :4]
+    levels = probabilities_of(
+        card, np.random.default_rng(0).normal(0, 4, (200, len(card.outputs)))
+    )[:, :4]
     assert (np.diff(levels) <= 0).all()
 
 

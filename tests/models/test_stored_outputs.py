@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from scipy.special import logit
 
 from fundusdesk.checks.specimens import retina, with_lesions
 from fundusdesk.models.card import GRADABLE, RIGHT_EYE
@@ -84,7 +85,8 @@ def test_the_stored_values_are_not_a_broken_models(name):
         threshold = values["card"]["threshold"]
         assert threshold is None or 0 < threshold < 1, output
     assert stored[RIGHT_EYE]["left eye"] < 0 < stored[RIGHT_EYE]["right eye"]
-    assert stored["referable"]["left eye"] < 0 < stored["referable"]["lesions"]
+    referable = stored["referable"]
+    assert referable["left eye"] < logit(referable["card"]["threshold"]) < referable["lesions"]
     assert stored[GRADABLE]["blurred"] < stored[GRADABLE]["left eye"]
 
 

@@ -20,7 +20,8 @@ from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.evaluation.protocols import plan_trials
 from fundusdesk_trainer.training.calibration import calibrate
 
-CARD = find_model("eff").card
+EFF = find_model("eff").card
+CARD = EFF.model_copy(update={"outputs": (*EFF.outputs[:10], *EFF.outputs[-2:])})  # six findings
 COUNT = 1200
 
 

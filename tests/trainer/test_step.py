@@ -13,13 +13,14 @@ from fundusdesk_trainer.training.depthwise import quicken_depthwise
 from fundusdesk_trainer.training.objective import Objective
 from fundusdesk_trainer.training.recipes import RECIPES, Augmentation, Recipe
 
-DR, GRADABLE, RIGHT_EYE = 0, 10, 11
+OUTPUTS = find_model("eff").card.output_names
+DR, GRADABLE, RIGHT_EYE = map(OUTPUTS.index, ("dr", "gradable", "right_eye"))
 
 
 def pulls(recipe, *layers):
     """Which way the loss pulls each logit of a plain, a mirrored and a damaged picture."""
     objective = Objective(find_model("eff").card, recipe, [], torch.device("cpu"))
-    logits = torch.zeros(3, 12, requires_grad=True)
+    logits = torch.zeros(3, len(OUTPUTS), requires_grad=True)
     _, mirrored, damaged = torch.eye(3, dtype=bool)
     targets = torch.stack(layers).expand(3, -1, -1)
     objective(logits, targets, Augmented(None, mirrored, damaged)).backward()
@@ -27,7 +28,7 @@ def pulls(recipe, *layers):
 
 
 def test_unknown_labels_teach_nothing_a_mirror_swaps_the_eye_and_damage_is_only_ungradable():
-    labels = torch.full((12,), torch.nan)
+    labels = torch.full((len(OUTPUTS),), torch.nan)
     labels[[DR, RIGHT_EYE]] = 1
     assert pulls(Recipe(), labels) == [
         {DR: 1, RIGHT_EYE: 1},
@@ -37,9 +38,9 @@ def test_unknown_labels_teach_nothing_a_mirror_swaps_the_eye_and_damage_is_only_
 
 
 def test_opinions_of_the_original_follow_the_mirror_and_the_damage():
-    opinions = torch.zeros(12)
+    opinions = torch.zeros(len(OUTPUTS))
     opinions[[DR, GRADABLE, RIGHT_EYE]] = torch.tensor([-3.0, 3, 3])
-    assert pulls(RECIPES["steady"], torch.full((12,), torch.nan), opinions) == [
+    assert pulls(RECIPES["steady"], torch.full((len(OUTPUTS),), torch.nan), opinions) == [
         {DR: -1, GRADABLE: 1, RIGHT_EYE: 1},
         {DR: -1, GRADABLE: 1, RIGHT_EYE: -1},
         {GRADABLE: -1},
