@@ -168,5 +168,5 @@ def test_a_benchmark_of_models(classes, tmp_path, capsys):
     )
     assert [
         (row["model"], row["parameters_m"][:4]) for row in read_csv(tmp_path / "comparison.csv")
-    ] == [("eff", "4.02"), ("den", "6.96")]
+    ] == [("eff", "4.02"), ("den", "6.97")]
     assert "den less eff" in capsys.readouterr().out

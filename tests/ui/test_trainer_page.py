@@ -1,8 +1,9 @@
+import pytest
 from helpers import read_csv, write
 from PySide6.QtCore import Qt
 
 from fundusdesk.cli import run as command
-from fundusdesk.models.card import Output
+from fundusdesk.models.card import FINDINGS, Output
 from fundusdesk.models.catalogue import list_models
 from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Network
@@ -94,14 +95,20 @@ def test_the_benchmark_view(user):
     ]
 
 
-def test_a_model_that_misses_more_or_failed_its_audit_is_asked_about_again(user, classes, tmp_path):
+@pytest.mark.parametrize(
+    ("findings", "doubt"),
+    [
+        (FINDINGS, "calls 2 diseased eyes routine, against 0"),
+        ((), "refers 0 diseased eyes, against 2"),
+    ],
+)
+def test_a_model_that_misses_more_or_failed_its_audit_is_asked_about_again(
+    findings, doubt, user, classes, tmp_path
+):
     run = RunFolder(tmp_path / "run")
     assert command(["train", str(classes), "--out", str(run.path)]) == 0
     model = ModelFile.open(run.model)
-    blind = (
-        Output(name="dr", shift=-99, threshold=0.5),
-        Output(name="referable", shift=-99, threshold=0.5),
-    )
+    blind = tuple(Output(name=n, shift=-99, threshold=0.5) for n in ("dr", "referable", *findings))
     card = model.card.model_copy(update={"outputs": blind, "audit_failures": ("One camera",)})
     network = Network(card, [model.encoder(0)])
     save_model(run.model, card, network, {})
@@ -111,5 +118,5 @@ def test_a_model_that_misses_more_or_failed_its_audit_is_asked_about_again(user,
     user.answers = [""]
     user.finish(user.dialog())
     assert "One camera" in user.asked[0]
-    assert "calls 2 diseased eyes routine, against 0" in user.asked[0]
+    assert doubt in user.asked[0]
     assert user.window.desk.settings.model == "eff"

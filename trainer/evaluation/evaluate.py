@@ -34,6 +34,8 @@ class Evaluation(BaseModel):
     diseased: int
     missed: int
     """Diseased eyes that came out routine."""
+    referred: int
+    """Diseased eyes that came out refer."""
     caught: Estimate | None
     healthy_flagged: Estimate | None
     """Healthy eyes that came out refer or check."""
@@ -113,6 +115,7 @@ def evaluate_model(
         results=Counter(results),
         diseased=int(diseased.sum()),
         missed=int((said[diseased] == Result.ROUTINE).sum()),
+        referred=int((said[diseased] == Result.REFER).sum()),
         caught=proportion(said[diseased] != Result.ROUTINE),
         healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
         by_result=result_figures(dataset, said, healthy, "test"),

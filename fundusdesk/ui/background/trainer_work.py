@@ -149,6 +149,8 @@ def beside_current(
     ours, theirs = (done.evaluation for done in both)
     if ours.missed > theirs.missed:
         doubts.append(f"It calls {ours.missed} diseased eyes routine, against {theirs.missed}.")
+    elif ours.referred < theirs.referred:  # another output may turn what it misses into a check
+        doubts.append(f"It refers {ours.referred} diseased eyes, against {theirs.referred}.")
     columns = [
         [
             f"{one.missed} of {one.diseased}",
