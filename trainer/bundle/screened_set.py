@@ -1,20 +1,18 @@
 """A labelled set as the product screens it, with the groups of eyes that figures are about."""
 
 from collections.abc import Generator
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fundusdesk.analysis.batch import screen_files
 from fundusdesk.analysis.screener import Screener
-from fundusdesk.imaging.files import ImageFile
 from fundusdesk.models.card import FINDINGS, GRADABLE
 from fundusdesk.models.probabilities import Floats
 from fundusdesk.progress import Progress
 from fundusdesk_trainer.bundle.shared_data import OUTPUTS
 from fundusdesk_trainer.data.dataset import Dataset
+from fundusdesk_trainer.evaluation.evaluate import screen_dataset
 
 Mask = NDArray[np.bool_]
 
@@ -38,17 +36,9 @@ class ScreenedSet:
 
 
 def screen_set(screener: Screener, dataset: Dataset) -> Generator[Progress, None, ScreenedSet]:
-    patients = {sample.path: sample.patient for sample in dataset.samples}
-    files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
-    rows, verdicts = [], []
-    work = screen_files(screener, files, patient_of=lambda file, _: patients[file.path])
-    with closing(work) as screened:
-        for one in screened:
-            rows.append([one.analysis.probabilities.get(name, np.nan) for name in OUTPUTS])
-            verdicts.append(one.analysis.verdict)
-            yield Progress(f"Screening with {screener.used.name}", len(rows), len(files))
+    verdicts, probabilities = yield from screen_dataset(screener, dataset, OUTPUTS)
     results, urgent = ([getattr(v, part) for v in verdicts] for part in ("result", "urgent"))
-    return ScreenedSet(dataset, np.array(rows), np.array(results), np.array(urgent))
+    return ScreenedSet(dataset, probabilities, np.array(results), np.array(urgent))
 
 
 def label(dataset: Dataset, output: str) -> Floats:

@@ -10,11 +10,12 @@ from pydantic import BaseModel
 
 from fundusdesk.analysis.batch import screen_files
 from fundusdesk.analysis.screener import Screener
-from fundusdesk.analysis.verdict import Result
+from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import ImageFile
 from fundusdesk.models.card import RIGHT_EYE, Figure
 from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.probabilities import Floats
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.dataset import Dataset
@@ -83,23 +84,14 @@ def unseen_part(
 def evaluate_model(
     model: ModelFile, dataset: Dataset, left_out: int, healthy: set[str], device: Device = "auto"
 ) -> Generator[Progress | Notice, None, Evaluated]:
-    step = f"Screening with {model.card.name}"
-    yield Progress(step)
-    results, rows = [], []
+    yield Progress(f"Screening with {model.card.name}")
     notices: list[str] = []
-    patients = {sample.path: sample.patient for sample in dataset.samples}
     with Screener(model, device, notices.append) as screener:
         rules = screener.used.rules
         outputs = _shared_outputs(model, list(rules.outputs), dataset)
-        files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
-        work = screen_files(screener, files, patient_of=lambda file, _: patients[file.path])
-        with closing(work) as screened:
-            for one in screened:
-                results.append(one.analysis.verdict.result)
-                rows.append([one.analysis.probabilities.get(name, np.nan) for name in outputs])
-                yield Progress(step, len(rows), len(files))
+        verdicts, probabilities = yield from screen_dataset(screener, dataset, outputs)
     yield from map(Notice, notices)
-    probabilities = np.array(rows)
+    results = [verdict.result for verdict in verdicts]
     scored = ~np.isnan(probabilities).any(axis=1)
     if not scored.any():
         raise UserError("None of the photographs could be screened as a fundus photograph.")
@@ -122,6 +114,22 @@ def evaluate_model(
         metrics=measure(predictions),
     )
     return Evaluated(evaluation, predictions)
+
+
+def screen_dataset(
+    screener: Screener, dataset: Dataset, outputs: Sequence[str]
+) -> Generator[Progress, None, tuple[list[Verdict], Floats]]:
+    """Each photograph's verdict, and its probabilities for `outputs`: NaN where it has none."""
+    patients = {sample.path: sample.patient for sample in dataset.samples}
+    files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
+    verdicts, rows = [], []
+    work = screen_files(screener, files, patient_of=lambda file, _: patients[file.path])
+    with closing(work) as screened:
+        for one in screened:
+            verdicts.append(one.analysis.verdict)
+            rows.append([one.analysis.probabilities.get(name, np.nan) for name in outputs])
+            yield Progress(f"Screening with {screener.used.name}", len(rows), len(files))
+    return verdicts, np.array(rows)
 
 
 def _shared_outputs(model: ModelFile, available: list[str], dataset: Dataset) -> list[str]:
