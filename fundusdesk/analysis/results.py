@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, Self
@@ -74,6 +75,37 @@ class Dust(StageResult):
     map_width: int = 0
 
 
+class LesionKind(StrEnum):
+    """In the order of their bits in a mask."""
+
+    MICROANEURYSM = auto()
+    HAEMORRHAGE = auto()
+    HARD_EXUDATE = auto()
+    SOFT_EXUDATE = auto()
+
+
+type Outline = tuple[Point, ...]
+"""The corners of a closed polygon that runs along a thing's edge."""
+
+
+class Lesion(NamedTuple):
+    kind: LesionKind
+    outline: Outline
+
+
+class Lesions(StageResult):
+    found: tuple[Lesion, ...] = ()
+
+
+class Disc(StageResult):
+    """Both outlines are empty where no disc was seen."""
+
+    disc: Outline = ()
+    cup: Outline = ()
+    cup_to_disc: float | None = None
+    """Vertical. None where the outlines are unsure."""
+
+
 class Scores(StageResult):
     """The outputs that were taken from one classifier."""
 
@@ -109,6 +141,8 @@ STAGE_TYPES: dict[str, type[StageResult]] = {
     "scores": Scores,
     "default_scores": Scores,  # what the default model adds to another's
     "heat": HeatMaps,
+    "lesions": Lesions,
+    "disc": Disc,
 }
 """By the name under which each is stored."""
 
@@ -152,6 +186,14 @@ class Analysis:
     @property
     def dust(self) -> Dust | None:
         return self.stage("dust", Dust)
+
+    @property
+    def lesions(self) -> Lesions | None:
+        return self.stage("lesions", Lesions)
+
+    @property
+    def disc(self) -> Disc | None:
+        return self.stage("disc", Disc)
 
     def stage[Kind: StageResult](self, name: str, kind: type[Kind]) -> Kind | None:
         """None where that stage did not run."""
