@@ -1,6 +1,7 @@
 """Find the lit field in a frame, and crop it to the square that the models read."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ _SEARCH_SIDE = 448  # the field is looked for on a copy of about this size
 _WHITE = 246
 _CLUTTER_LEVEL = 28  # green above a camera's black, and above a retina too dim to be found
 _ALREADY_CROPPED = 0.975
+_SHARP_ENOUGH = 0.8  # of the size that is asked for; such a field is enlarged, not decoded again
 _TEXT_STROKE = 0.016  # of the frame's short side; thinner marks are not part of the field
 
 
@@ -38,17 +40,32 @@ class Field:
     """The field's longer side, in pixels of the file."""
     clutter: float
     """Share of the frame that is lit but outside the field: toolbars, panels, text."""
+    box: tuple[int, int, int, int]
+    """Left, top, right and bottom of the part of `picture` that the square shows."""
+    source: Callable[[], bytes] | None = None
+    """Gives the file's bytes again."""
+
+    def sharper(self, size: int) -> "Field":
+        """The same square and outline at `size` px, from as much of the file as that needs.
+
+        It is cut from the picture anew, so any dust that was taken off `pixels` is back.
+        """
+        picture, box = self.picture, self.box
+        if self.source and _is_too_reduced(self, _SHARP_ENOUGH * size):
+            picture = decode(self.source(), _short_side_for(self, _SHARP_ENOUGH * size))
+            scale = picture.pixels.shape[1] / self.picture.pixels.shape[1]
+            left, top, right, bottom = (round(edge * scale) for edge in box)
+            box = left, top, right, bottom
+        pixels = _blacked_out(_on_square(picture.pixels, box, size)[0], self.outline)
+        return replace(self, picture=picture, pixels=pixels, box=box)
 
 
 def load_field(content: bytes, size: int) -> Field:
     """Decode no more of a file than a `size` px field needs, and crop it."""
     field = crop_field(decode(content, at_least=size), size)
-    reduced_diameter = field.diameter / field.picture.reduction
-    if field.picture.reduction > 1 and reduced_diameter < size:  # wide margins
-        short_side = min(field.picture.pixels.shape[:2])
-        needed = int(short_side * size / reduced_diameter) + 1
-        field = crop_field(decode(content, at_least=needed), size)
-    return field
+    if _is_too_reduced(field, size):  # wide margins
+        field = crop_field(decode(content, _short_side_for(field, size)), size)
+    return replace(field, source=lambda: content)
 
 
 def crop_field(picture: Picture, size: int) -> Field:
@@ -60,21 +77,42 @@ def crop_field(picture: Picture, size: int) -> Field:
         right, bottom = np.ceil(outline.max(axis=0)).astype(int).tolist()
     if width == height and max(right - left, bottom - top) > _ALREADY_CROPPED * width:
         left, top, right, bottom = 0, 0, width, height  # resampling again would only blur it
-    side = max(right - left, bottom - top)
-    scale = size / side
-    inner_width = max(1, round((right - left) * scale))
-    inner_height = max(1, round((bottom - top) * scale))
-    x, y = (size - inner_width) // 2, (size - inner_height) // 2
-    pixels = np.zeros((size, size, 3), np.uint8)
-    pixels[y : y + inner_height, x : x + inner_width] = resize(
-        picture.pixels[top:bottom, left:right], inner_width, inner_height
-    )
-    origin = np.array([left - x / scale, top - y / scale])
+    box, side = (left, top, right, bottom), max(right - left, bottom - top)
+    pixels, origin = _on_square(picture.pixels, box, size)
     outline = ((outline - origin) / side).astype(np.float32)
-    if len(outline):  # white margins and burnt-in text become black
-        pixels = np.asarray(cv2.copyTo(pixels, outline_mask(outline, size)), np.uint8)
-    square = Square(float(origin[0]) / width, float(origin[1]) / width, side / width, side / width)
-    return Field(picture, pixels, square, outline, side * picture.reduction, clutter)
+    square = Square(origin[0] / width, origin[1] / width, side / width, side / width)
+    diameter = side * picture.reduction
+    return Field(picture, _blacked_out(pixels, outline), square, outline, diameter, clutter, box)
+
+
+def _is_too_reduced(field: Field, size: float) -> bool:
+    return field.picture.reduction > 1 and field.diameter / field.picture.reduction < size
+
+
+def _short_side_for(field: Field, size: float) -> int:
+    """The frame's, when the field is `size` px across."""
+    in_the_file = min(field.picture.pixels.shape[:2]) * field.picture.reduction
+    return int(in_the_file * size / field.diameter) + 1
+
+
+def _on_square(
+    frame: Pixels, box: tuple[int, int, int, int], size: int
+) -> tuple[Pixels, tuple[float, float]]:
+    """The box centred on a black square, and where that square's corner lies in the frame."""
+    left, top, right, bottom = box
+    scale = size / max(right - left, bottom - top)
+    width, height = (max(1, round(length * scale)) for length in (right - left, bottom - top))
+    x, y = (size - width) // 2, (size - height) // 2
+    pixels = np.zeros((size, size, 3), np.uint8)
+    pixels[y : y + height, x : x + width] = resize(frame[top:bottom, left:right], width, height)
+    return pixels, (left - x / scale, top - y / scale)
+
+
+def _blacked_out(pixels: Pixels, outline: NDArray[np.float32]) -> Pixels:
+    """White margins and burnt-in text become black."""
+    if not len(outline):
+        return pixels
+    return np.asarray(cv2.copyTo(pixels, outline_mask(outline, len(pixels))), np.uint8)
 
 
 def outline_mask(outline: NDArray[np.float32], size: int) -> NDArray[np.uint8]:
