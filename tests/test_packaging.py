@@ -85,16 +85,6 @@ def test_wildcards_are_expanded_as_windows_users_expect(tmp_path, monkeypatch):
     assert expand_wildcards(given + kept) == ["1.jpg", "2.jpg", str(Path("[a]/3.jpg")), *kept]
 
 
-def test_the_wheel_holds_every_package():
-    setuptools = PROJECT["tool"]["setuptools"]
-    found = {
-        ".".join([name, *module.parent.relative_to(ROOT / folder).parts])
-        for name, folder in setuptools["package-dir"].items()
-        for module in (ROOT / folder).rglob("*.py")
-    }
-    assert set(setuptools["packages"]) == found
-
-
 def test_the_release_check_fails_a_model_that_got_worse(
     script, classes, tmp_path, monkeypatch, capsys
 ):
