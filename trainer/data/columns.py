@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pydantic import BaseModel, ConfigDict
 
 from fundusdesk.models.card import FINDINGS, GRADABLE
-from fundusdesk_trainer.data.tables import Table
+from fundusdesk_trainer.data.tables import LabelTable
 from fundusdesk_trainer.data.vocabulary import as_answer, as_grade, canonical, is_unknown, slug
 
 _KNOWN_FINDINGS = ("dr", "referable", *FINDINGS, GRADABLE)
@@ -39,7 +39,7 @@ class Columns(BaseModel):
         return list(filter(None, [*(getattr(self, role) for role in _NAMES), *self.findings]))
 
 
-def guess_columns(table: Table, names_a_file: Callable[[str], bool]) -> Columns:
+def guess_columns(table: LabelTable, names_a_file: Callable[[str], bool]) -> Columns:
     values = {
         name: {cell for cell in table.column(name) if not is_unknown(cell)} for name in table.header
     }

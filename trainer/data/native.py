@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fundusdesk.models.card import FINDINGS
 from fundusdesk_trainer.data.columns import Columns
-from fundusdesk_trainer.data.tables import Table
+from fundusdesk_trainer.data.tables import LabelTable
 from fundusdesk_trainer.data.vocabulary import NORMAL, ODIR_CLASSES, slug
 
 Row = dict[str, str]
@@ -175,7 +175,7 @@ CREDITS = {native.name: (native.credit, native.terms) for native in FORMATS} | {
 }
 
 
-def recognise(table: Table) -> NativeFormat | None:
+def recognise(table: LabelTable) -> NativeFormat | None:
     """A table to which someone added patients or splits is read as any other."""
     header = {slug(name) for name in table.header}
     if header & {"split", "patient", "source"}:
@@ -183,7 +183,7 @@ def recognise(table: Table) -> NativeFormat | None:
     return next((native for native in FORMATS if native.header <= header), None)
 
 
-def translated_rows(table: Table, native: NativeFormat) -> Iterator[tuple[int, Row]]:
+def translated_rows(table: LabelTable, native: NativeFormat) -> Iterator[tuple[int, Row]]:
     for number, row in table.rows.items():
         for translated in native.translate({slug(name): cell for name, cell in row.items()}):
             yield number, translated

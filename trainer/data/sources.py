@@ -10,11 +10,12 @@ from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import list_images
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.card import RIGHT_EYE
+from fundusdesk.tables import TABLE_SUFFIXES
 from fundusdesk_trainer.data import native
 from fundusdesk_trainer.data.columns import Columns, guess_columns
 from fundusdesk_trainer.data.image_index import ImageIndex
 from fundusdesk_trainer.data.sample import Problem, Sample
-from fundusdesk_trainer.data.tables import TABLE_SUFFIXES, Table, read_table
+from fundusdesk_trainer.data.tables import LabelTable, read_label_table
 from fundusdesk_trainer.data.vocabulary import (
     ODIR_CLASSES,
     as_answer,
@@ -46,7 +47,7 @@ class Source:
     """What it was read as, in words."""
     samples: list[Sample] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    table: Table | None = None
+    table: LabelTable | None = None
     columns: Columns | None = None
     """`table` and `columns` are set where the columns are open to correction."""
 
@@ -97,7 +98,7 @@ def _read_class_folders(folder: Path) -> Source:
 
 
 def _read_table(path: Path, spec: SourceSpec) -> Source:
-    table = read_table(path)
+    table = read_label_table(path)
     if spec.columns is None and "p_referable" in table.header:
         raise UserError(f"{path} holds a model's results, not labels.")
     index = ImageIndex(spec.images or path.parent, path.name)

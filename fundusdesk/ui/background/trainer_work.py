@@ -18,7 +18,7 @@ from fundusdesk.workers import Device
 from fundusdesk_trainer.data.columns import Columns
 from fundusdesk_trainer.data.sample import Problem
 from fundusdesk_trainer.data.sources import SourceSpec, read_source
-from fundusdesk_trainer.data.tables import read_table
+from fundusdesk_trainer.data.tables import read_label_table
 from fundusdesk_trainer.data.tasks import Task, TaskKind, label_samples, learnable
 from fundusdesk_trainer.data.vocabulary import class_name
 from fundusdesk_trainer.training.recipes import Recipe
@@ -128,7 +128,9 @@ def beside_current(
         find_model(current_name),
     )
     doubts = [f"Its data failed the audit: {failure}." for failure in new.card.audit_failures]
-    tested = {row["file"] for row in read_table(run.splits).rows.values() if row["split"] == "test"}
+    tested = {
+        row["file"] for row in read_label_table(run.splits).rows.values() if row["split"] == "test"
+    }
     try:
         dataset = yield from load_dataset(settings.data, settings.task)
         dataset = dataset.select(np.array([str(s.path) in tested for s in dataset.samples]))

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QListWidget, QListWidgetItem
 
+from fundusdesk.tables import TABLE_SUFFIXES
 from fundusdesk.ui.background import trainer_work
 from fundusdesk.ui.background.trainer_work import SourceView
 from fundusdesk.ui.desk import Desk
@@ -14,7 +15,6 @@ from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row, scrolling
 from fundusdesk_trainer.data.columns import Columns
 from fundusdesk_trainer.data.sources import SourceSpec
-from fundusdesk_trainer.data.tables import TABLE_SUFFIXES
 
 _ROLES = {
     "image": "File name",
