@@ -47,6 +47,8 @@ Keep = Callable[[str, bytes, Picture], None]
 """Is given a new photograph's content id, bytes and picture, on a worker."""
 Sink = Callable[[Screened, Picture], None]
 """Runs on a worker, while the decoded picture is at hand."""
+Complete = Callable[[Field, Analysis], Analysis]
+"""Adds to an analysis, new or recalled, before the sinks see it."""
 PatientOf = Callable[[ImageFile, Tags], str]
 """Anything that is equal for one patient's photographs. Blank where nothing is known."""
 
@@ -68,9 +70,11 @@ def screen_files(
     keep: Keep | None = None,
     dust: DustMemory | None = None,
     patient_of: PatientOf = lambda file, tags: tags.patient,
+    complete: Complete | None = None,
 ) -> Generator[Screened]:
     """In the order given. `recall` looks up an earlier analysis by content id; a file that has
-    one is decoded only if there are `sinks`. Without `dust`, it is learned from these files alone.
+    one is decoded only for `sinks` or to `complete` it. Without `dust`, it is learned from these
+    files alone.
     """
 
     def decode(file: ImageFile) -> _Decoded | Screened:
@@ -79,7 +83,7 @@ def screen_files(
             content = read_bytes(file.path)
             known_as = content_id(content)
             earlier = recall(known_as) if recall else None
-            if earlier and not sinks:
+            if earlier and not (sinks or complete):
                 return Screened(file, known_as, earlier, recalled=True)
             field = field_for(content, screener.model.card.preprocessing)
             decoded = _Decoded(file, known_as, field, shading_of(field), earlier)
@@ -95,6 +99,7 @@ def screen_files(
         one, dust_map = job
         try:
             analysis = one.earlier or screener.screen(one.field, dust_map.find_in(one.shading))
+            analysis = complete(one.field, analysis) if complete else analysis
         except Exception as error:
             return failed(one.file, one.content_id, error, one.field.picture.tags)
         screened = Screened(one.file, one.content_id, analysis, recalled=bool(one.earlier))
