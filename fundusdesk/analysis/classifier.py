@@ -4,9 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 
-from fundusdesk.analysis.gradcam import GradCam, local_logits
+from fundusdesk.analysis.gradcam import grad_cam, local_logits
 from fundusdesk.analysis.preprocess import input_square
 from fundusdesk.analysis.results import Scores
 from fundusdesk.imaging.field import Field
@@ -15,6 +14,7 @@ from fundusdesk.models.card import GRADABLE, RIGHT_EYE
 from fundusdesk.models.model_file import ModelFile
 from fundusdesk.models.probabilities import calibrated_logits, probabilities_of
 from fundusdesk.models.runners.encoders import FeatureMap, encoders_of
+from fundusdesk.models.tangent import tangent_of
 
 
 class Classifier:
@@ -23,18 +23,18 @@ class Classifier:
         self.encoders = encoders_of(model)
         self._card, self._digest = model.card, model.digest
         self._columns = {name: self._card.output_names.index(name) for name in taken}
-        self._grad_cam = GradCam(model.head().requires_grad_(False), len(self._card.outputs))
+        self._tangent = tangent_of(model)
         self._thresholds = np.array([output.threshold or 0.5 for output in self._card.outputs])
 
     def read(
         self, field: Field, maps: Mapping[str, FeatureMap]
     ) -> tuple[Scores, dict[str, HeatMap]]:
         """`maps` are by encoder key."""
-        logits, cams = self._grad_cam([torch.from_numpy(maps[e.key]) for e in self.encoders])
-        probabilities = probabilities_of(self._card, logits.numpy())
+        logits, cams = grad_cam(self._tangent, [maps[e.key] for e in self.encoders])
+        probabilities = probabilities_of(self._card, logits)
         if not math.isfinite(probabilities.sum()):
             raise ArithmeticError("the model's output is not a number")
-        local = calibrated_logits(self._card, local_logits(logits, cams).permute(1, 2, 0).numpy())
+        local = calibrated_logits(self._card, local_logits(logits, cams).transpose(1, 2, 0))
         # Most healthy eyes have some patch that looks wrong. It fades with the finding's odds.
         local *= np.minimum(probabilities / self._thresholds, 1) ** 2
         every = HeatMap.from_logits(

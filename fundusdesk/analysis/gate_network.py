@@ -4,11 +4,11 @@ It is an ordinary model file, but its linear layer is applied to each cell of th
 """
 
 from enum import StrEnum, auto
+from importlib import import_module
+from typing import Any
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.imaging.reading import resize
@@ -54,33 +54,44 @@ def gate_input(field: Pixels) -> Pixels:
     return np.asarray(even, np.uint8)
 
 
+type Array = Any
+"""NumPy's in use, and torch's in training. Only what both can do is asked of it."""
+
+
 class Cells:
     """The outputs for a batch. Places are (x, y) in sides of the field, the disc's first."""
 
-    def __init__(self, maps: Tensor, weight: Tensor, bias: Tensor) -> None:
-        outputs = weight @ maps.flatten(2) + bias[:, None]
-        nearness, ways, spoilt, signs = torch.split(outputs, [2, 4, 1, len(Sign)], dim=1)
-        self.nearness, self.spoilt, self._signs = nearness, spoilt, signs
-        steps = (torch.arange(maps.shape[-1], device=maps.device) + 0.5) / maps.shape[-1]
-        self.centres = torch.stack(torch.meshgrid(steps, steps, indexing="xy")).flatten(1)
-        self.votes: Tensor = self.centres + ways.unflatten(1, (2, 2)) / 4
+    def __init__(self, maps: Array, weight: Array, bias: Array) -> None:
+        self._library = library = np if isinstance(maps, np.ndarray) else import_module("torch")
+        count, channels, side, _ = maps.shape
+        cells = maps.reshape(count, channels, -1)
+        outputs = library.einsum("oc,ncp->nop", weight, cells) + bias[:, None]
+        self.nearness, self.spoilt, self._signs = outputs[:, :2], outputs[:, 6:7], outputs[:, 7:]
+        self._numbers = library.arange(side * side, device=maps.device)
+        self.centres = (library.stack([self._numbers % side, self._numbers // side]) + 0.5) / side
+        self.votes = self.centres + outputs[:, 2:6].reshape(count, 2, 2, -1) / 4
         """Where each cell puts each landmark, which may be outside the picture."""
-        self._shares = self.nearness.softmax(dim=-1)
+        odds = library.exp(self.nearness - library.amax(self.nearness, -1)[..., None])
+        self._shares = odds / odds.sum(-1)[..., None]
 
-    def places(self) -> Tensor:
+    def places(self) -> Array:
         """The mean of the votes that agree with the surest cell's."""
         shares = self._agreeing()
-        return (self.votes * shares[:, :, None]).sum(dim=-1) / shares.sum(dim=-1, keepdim=True)
+        return (self.votes * shares[:, :, None]).sum(-1) / shares.sum(-1)[..., None]
 
-    def sureness(self) -> Tensor:
+    def sureness(self) -> Array:
         """The share of the votes that agree on each landmark."""
-        return self._agreeing().sum(dim=-1)
+        return self._agreeing().sum(-1)
 
-    def sign_logits(self) -> Tensor:
+    def sign_logits(self) -> Array:
         """The macula is judged by the cells around the fovea, and the rest by all cells alike."""
-        at_fovea = (self._signs[:, -1:] * self._shares[:, 1:].detach()).sum(dim=-1)
-        return torch.cat([self._signs[:, :-1].mean(dim=-1), at_fovea], dim=1)
+        near_fovea = self._shares[:, 1:]
+        if self._library is not np:  # learning a sign must not move the fovea
+            near_fovea = near_fovea.detach()
+        at_fovea = (self._signs[:, -1:] * near_fovea).sum(-1)
+        return self._library.hstack([self._signs[:, :-1].mean(-1), at_fovea])
 
-    def _agreeing(self) -> Tensor:
-        surest = self.votes.take_along_dim(self.nearness.argmax(dim=-1)[..., None, None], dim=-1)
-        return self._shares * ((self.votes - surest).square().sum(dim=2) < _AGREEING**2)
+    def _agreeing(self) -> Array:
+        is_surest = self._numbers == self.nearness.argmax(-1)[..., None, None]
+        surest = (self.votes * is_surest).sum(-1)[..., None]
+        return self._shares * (((self.votes - surest) ** 2).sum(2) < _AGREEING**2)

@@ -6,52 +6,37 @@ own: no backward pass goes through an encoder, and encoders can run on any engin
 
 from collections.abc import Sequence
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import cv2
+import numpy as np
 
-from fundusdesk.models.head import Head
-
-
-class GradCam:
-    def __init__(self, head: Head, outputs: int) -> None:
-        self._head = head
-        self._outputs = outputs
-        # A linear head has the same gradients for every photograph.
-        self._fixed = self._tangent(torch.zeros(sum(head.widths))) if head.is_linear else None
-
-    def __call__(self, feature_maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """For one photograph: logits, and outputs x height x width maps in logit units.
-
-        A fusion's branches are added before any ReLU, so that each counts as it does in the result.
-        """
-        pooled = torch.cat([maps.mean(dim=(1, 2)) for maps in feature_maps])
-        gradients, offsets = self._fixed or self._tangent(pooled)
-        branches = zip(gradients.split(self._head.widths, dim=1), feature_maps, strict=True)
-        cams = [torch.tensordot(weights, maps, dims=1) for weights, maps in branches]
-        return gradients @ pooled + offsets, add_maps(cams)
-
-    def _tangent(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        """The head as a linear layer that is exact at `pooled`: its weights and biases."""
-        with torch.enable_grad():
-            copies = pooled.repeat(self._outputs, 1).requires_grad_()  # one pass for all outputs
-            logits = self._head(copies).diagonal()
-            (gradients,) = torch.autograd.grad(logits.sum(), copies)
-        return gradients, logits.detach() - gradients @ pooled
+from fundusdesk.models.probabilities import Floats
+from fundusdesk.models.tangent import Tangent
 
 
-def add_maps(maps: Sequence[Tensor]) -> Tensor:
-    """Sum stacks of maps on the finest of their grids."""
-    grid = max(stack.shape[1:] for stack in maps)
-    resized = [
-        stack
-        if stack.shape[1:] == grid
-        else functional.interpolate(stack[None], grid, mode="bilinear")[0]
-        for stack in maps
-    ]
-    return torch.stack(resized).sum(dim=0)
+def grad_cam(tangent: Tangent, feature_maps: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """For one photograph: logits, and outputs x height x width maps in logit units.
+
+    A fusion's branches are added before any ReLU, so that each counts as it does in the result.
+    """
+    pooled = np.concatenate([maps.mean(axis=(1, 2)) for maps in feature_maps])
+    gradients, offsets = tangent(pooled)
+    ends = np.cumsum([len(maps) for maps in feature_maps[:-1]], dtype=int)
+    branches = zip(np.split(gradients, ends, axis=1), feature_maps, strict=True)
+    # Not a matrix product: BLAS would wake its own threads, which spin beside the workers.
+    cams = [np.einsum("oc,chw->ohw", weights, maps) for weights, maps in branches]
+    return np.einsum("oc,c->o", gradients, pooled) + offsets, _add_maps(cams)
 
 
-def local_logits(logits: Tensor, cams: Tensor) -> Tensor:
+def local_logits(logits: Floats, cams: Floats) -> Floats:
     """Shift each map so that its mean is its logit: zero then means even odds under any head."""
-    return cams - cams.mean(dim=(1, 2), keepdim=True) + logits[:, None, None]
+    return np.asarray(cams - cams.mean(axis=(1, 2), keepdims=True) + logits[:, None, None])
+
+
+def _add_maps(stacks: Sequence[Floats]) -> Floats:
+    """Sum stacks of maps on the finest of their grids."""
+    grid = max(stack.shape[1:] for stack in stacks)
+    resized = [
+        stack if stack.shape[1:] == grid else [cv2.resize(one, grid[::-1]) for one in stack]
+        for stack in stacks
+    ]
+    return np.asarray(np.sum(resized, axis=0))

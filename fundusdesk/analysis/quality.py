@@ -6,7 +6,7 @@ The pixels say what can be measured: size, exposure and shape. A small network s
 from collections.abc import Callable, Container
 from pathlib import Path
 
-import torch
+import numpy as np
 
 from fundusdesk.analysis.gate_network import Cells, Sign, gate_input
 from fundusdesk.analysis.landmarks import Layout
@@ -16,8 +16,10 @@ from fundusdesk.imaging.field import Field
 from fundusdesk.imaging.measures import Measures, measure
 from fundusdesk.models.catalogue import bundled_path
 from fundusdesk.models.model_file import ModelFile
+from fundusdesk.models.probabilities import sigmoid
 from fundusdesk.models.runners.devices import open_runner
 from fundusdesk.models.runners.encoders import encoders_of
+from fundusdesk.models.tangent import linear_head
 
 GATE_MODEL = "quality"
 MIN_DIAMETER = 200
@@ -34,7 +36,7 @@ class QualityGate:
         model = ModelFile.open(file)
         self._digest = model.digest
         self._thresholds = {Sign(o.name): o.threshold for o in model.card.outputs if o.threshold}
-        self._layer = model.head().requires_grad_(False).output_layers()[0]
+        self._layer = linear_head(model)
         self._runner = open_runner(encoders_of(model)[0], device, notify)
 
     def close(self) -> None:
@@ -58,14 +60,13 @@ class QualityGate:
         disc, fovea = layout.in_frame(layout.disc), layout.in_frame(layout.fovea)
         return quality, Landmarks(digest=self._digest, disc=disc, fovea=fovea)
 
-    @torch.inference_mode()
     def look(self, field: Field) -> tuple[dict[Sign, float], Layout]:
         """The network's own answer: each sign's probability, and the likeliest layout."""
-        maps = torch.from_numpy(self._runner(gate_input(field.pixels)))[None]
-        if not maps.sum().isfinite():
+        maps = self._runner(gate_input(field.pixels))[None]
+        if not np.isfinite(maps.sum()):
             raise ArithmeticError("the quality gate's output is not a number")
         cells = Cells(maps, self._layer.weight, self._layer.bias)
-        odds = cells.sign_logits()[0].double().sigmoid().tolist()
+        odds = sigmoid(cells.sign_logits()[0].astype(float)).tolist()
         disc, fovea = cells.places()[0].tolist()
         layout = Layout(field, tuple(disc), tuple(fovea), float(cells.sureness().min()))
         return dict(zip(Sign, odds, strict=True)), layout

@@ -1,7 +1,4 @@
-"""Heads: from the encoders' pooled features, side by side, to logits.
-
-Nothing here imports timm, so that screening on an exported encoder starts without it.
-"""
+"""Heads: from the encoders' pooled features, side by side, to logits."""
 
 from typing import cast
 
@@ -9,38 +6,26 @@ import torch
 from torch import Tensor, nn
 
 from fundusdesk.models.card import Architecture
+from fundusdesk.models.fusion import Fusion
 
 _HIDDEN = 512
 
 
 class Head(nn.Module):
-    """Feature fusion reads all features at once, logit fusion averages a head for each member,
-    and hybrid fusion takes the mean of those two. A single model is feature fusion of one."""
-
-    shares: Tensor
-
     def __init__(self, architecture: Architecture, outputs: int) -> None:
         super().__init__()
         self.widths = list(architecture.widths)
-        self.is_linear = architecture.head == "linear"
-        fusion = architecture.fusion if len(self.widths) > 1 else "feature"
+        self._fusion = fusion = Fusion(architecture)
         everyone = list(range(len(self.widths)))
-        self.joint = None if fusion == "logit" else _classifier(architecture, everyone, outputs)
+        self.joint = _classifier(architecture, everyone, outputs) if fusion.has_joint else None
         self.members = nn.ModuleList(
-            []
-            if fusion == "feature"
-            else [_classifier(architecture, [i], outputs) for i in everyone]
+            [_classifier(architecture, [i], outputs) for i in everyone if fusion.has_members]
         )
-        shares = torch.tensor(architecture.member_weights or [1.0] * len(self.widths))
-        self.register_buffer("shares", shares / shares.sum(), persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        opinions = [] if self.joint is None else [self.joint(features)]
-        if self.members:
-            parts = features.split(self.widths, dim=1)
-            votes = [member(part) for member, part in zip(self.members, parts, strict=True)]
-            opinions.append((torch.stack(votes, dim=-1) * self.shares).sum(dim=-1))
-        return torch.stack(opinions).mean(dim=0)
+        joint = None if self.joint is None else self.joint(features)
+        votes = [f(features[:, self._fusion.spans[i]]) for i, f in enumerate(self.members)]
+        return cast(Tensor, self._fusion.join(joint, votes))
 
     def output_layers(self) -> list[nn.Linear]:
         classifiers = [*([] if self.joint is None else [self.joint]), *self.members]

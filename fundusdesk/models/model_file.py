@@ -30,6 +30,7 @@ Tensors = dict[str, Array]
 
 _CARD_KEY = "fundusdesk.card"
 _NETWORK = "network."
+HEAD_PREFIX = f"{_NETWORK}head."
 _HALF_MAX = float(np.finfo(np.float16).max)
 _HALF_TINY = float(np.finfo(np.float16).smallest_normal)
 
@@ -44,7 +45,7 @@ class _Member(BaseModel):
 @dataclass(frozen=True)
 class ModelFile:
     """Opening reads the card alone. Weights are checked when first asked for, and torch and timm
-    load only then."""
+    load only with a module."""
 
     path: Path
     card: Card
@@ -102,8 +103,11 @@ class ModelFile:
         from fundusdesk.models.head import Head
 
         head = Head(self.card.architecture, len(self.card.outputs))
-        self._load_into(head, f"{_NETWORK}head.")
+        self._load_into(head, HEAD_PREFIX)
         return head
+
+    def misfit(self) -> UserError:
+        return UserError(f"The weights in {self.path} do not fit its card.")
 
     @cached_property
     def _parts(self) -> list[tuple[Path, str, str]]:
@@ -128,7 +132,7 @@ class ModelFile:
         try:
             module.load_state_dict(weights)
         except RuntimeError as error:
-            raise UserError(f"The weights in {self.path} do not fit its card.") from error
+            raise self.misfit() from error
         module.eval()
 
 

@@ -52,6 +52,16 @@ class Normalise(nn.Module):
         return (images - self.mean) / self.std
 
 
+class _FromBytes(nn.Module):
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+def fed_with_bytes(encoder: nn.Module, preprocessing: Preprocessing) -> nn.Module:
+    """For use, not training. It takes batch x height x width x RGB bytes."""
+    return nn.Sequential(_FromBytes(), Normalise(preprocessing), encoder).eval()
+
+
 class Network(nn.Module):
     """RGB in 0-1, batch x 3 x size x size, to uncalibrated logits."""
 

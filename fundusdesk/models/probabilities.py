@@ -8,6 +8,10 @@ from fundusdesk.models.card import DR_LEVELS, Card
 Floats = NDArray[np.floating]
 
 
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
 def calibrated_logits(card: Card, logits: Floats) -> Floats:
     """The outputs lie along the last axis."""
     scales, shifts = np.array([(output.scale, output.shift) for output in card.outputs]).T
@@ -18,7 +22,7 @@ def probabilities_of(card: Card, logits: Floats) -> Floats:
     calibrated = calibrated_logits(card, logits)
     if card.activation == "softmax":
         return np.asarray(np.exp(calibrated - np.logaddexp.reduce(calibrated, -1, keepdims=True)))
-    probabilities = np.exp(-np.logaddexp(0, -calibrated))
+    probabilities = sigmoid(calibrated)
     names = card.output_names
     if set(DR_LEVELS) <= set(names):
         # No grade is likelier than a milder one. Referable DR decides results, so it stays put.

@@ -11,7 +11,7 @@ from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
 from fundusdesk.analysis.explain import explain_with
-from fundusdesk.analysis.gradcam import GradCam
+from fundusdesk.analysis.gradcam import grad_cam
 from fundusdesk.analysis.screener import Screener
 from fundusdesk.folders import cache_folder
 from fundusdesk.imaging.field import load_field
@@ -24,6 +24,7 @@ from fundusdesk.models.runners import graph
 from fundusdesk.models.runners.cpu_runner import OnnxRunner
 from fundusdesk.models.runners.devices import open_runner
 from fundusdesk.models.runners.encoders import encoders_of
+from fundusdesk.models.tangent import tangent_of
 
 
 def as_batch(pixels):
@@ -60,8 +61,8 @@ def test_the_fast_path_agrees_with_plain_pytorch(name, healthy, diseased):
 def test_heat_maps_equal_the_grad_cam_packages(head, diseased, tmp_path):
     model = find_model("eff") if head == "bundled" else tiny_model(tmp_path / "m", head)
     network, image, outputs = model.network(), as_batch(diseased), len(model.card.outputs)
-    maps = [stack[0].detach() for stack in network.feature_maps(image)]
-    ours = GradCam(network.head, outputs)(maps)[1] / maps[0][0].numel()
+    maps = [stack[0].detach().numpy() for stack in network.feature_maps(image)]
+    ours = grad_cam(tangent_of(model), maps)[1] / maps[0][0].size
     with GradCAM(network, list(network.encoders)) as cam:
         for output in range(min(outputs, 5)):
             cam(image, [ClassifierOutputTarget(output)])
@@ -69,17 +70,17 @@ def test_heat_maps_equal_the_grad_cam_packages(head, diseased, tmp_path):
             theirs = cam.get_cam_image(
                 image, None, None, held.activations[0].numpy(), held.gradients[0].numpy()
             )
-            assert np.abs(ours[output].numpy() - theirs[0]).max() <= 1e-4 * np.abs(theirs).max()
+            assert np.abs(ours[output] - theirs[0]).max() <= 1e-4 * np.abs(theirs).max()
 
 
 def test_a_fusions_branches_add_up_to_its_logit(diseased):
-    network = find_model("eff+den").network()
+    model = find_model("eff+den")
+    network = model.network()
     with torch.no_grad():
-        maps = [stack[0] for stack in network.feature_maps(as_batch(diseased))]
-        logits, cams = GradCam(network.head, len(find_model("eff+den").card.outputs))(maps)
-        assert torch.allclose(
-            cams.mean(dim=(1, 2)) + network.head(torch.zeros(1, 2304))[0], logits, atol=1e-3
-        )
+        maps = [stack[0].numpy() for stack in network.feature_maps(as_batch(diseased))]
+        biases = network.head(torch.zeros(1, 2304))[0].numpy()
+    logits, cams = grad_cam(tangent_of(model), maps)
+    assert np.allclose(cams.mean(axis=(1, 2)) + biases, logits, atol=1e-3)
 
 
 @pytest.mark.parametrize("method", ["Grad-CAM++", "HiResCAM", "LayerCAM"])

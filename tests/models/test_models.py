@@ -11,6 +11,7 @@ from fundusdesk.models.card import DR_LEVELS, FINDINGS, Architecture, Card, Outp
 from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Encoder, Network
 from fundusdesk.models.probabilities import probabilities_of
+from fundusdesk.models.tangent import tangent_of
 
 TINY = ("test_efficientnet", "test_resnet")
 
@@ -36,6 +37,12 @@ def test_a_saved_model_reloads_with_its_card_and_its_answers(head, fusion, tmp_p
     model, images = ModelFile.open(tmp_path / "m"), torch.rand(2, 3, 64, 64)
     assert model.card == card
     assert torch.allclose(model.network()(images), network(images), atol=5e-3)
+
+    pooled = network.features(images).detach()
+    weight, bias = tangent_of(model)(pooled[0].numpy())
+    assert np.allclose(
+        weight @ pooled[0].numpy() + bias, model.head()(pooled)[0].detach(), atol=1e-5
+    )
 
 
 def test_logit_fusion_is_the_weighted_mean_of_its_members():

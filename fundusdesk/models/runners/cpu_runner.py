@@ -4,7 +4,6 @@ import logging
 import os
 
 import numpy as np
-import torch
 
 from fundusdesk.errors import UserError
 from fundusdesk.folders import cache_folder
@@ -34,9 +33,14 @@ class EagerRunner:
     """Plain PyTorch, for the few encoders that cannot be exported."""
 
     def __init__(self, source: EncoderSource) -> None:
+        from fundusdesk.models.torch_threads import use_one_thread
+
+        use_one_thread()
         self._module = source.module()
 
     def __call__(self, pixels: Pixels) -> FeatureMap:
+        import torch
+
         with torch.inference_mode():
             return np.asarray(self._module(torch.tensor(pixels[None]))[0])
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.card import Preprocessing
 from fundusdesk.models.model_file import ModelFile, Tensors, encoder_prefix
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from fundusdesk.models.network import Encoder
 
 FeatureMap = NDArray[np.float32]
@@ -45,16 +46,11 @@ class EncoderSource:
         fed = hashlib.sha256(self.preprocessing.model_dump_json().encode()).hexdigest()[:8]
         return f"{self.name.partition('.')[0]}-{fed}"
 
-    def module(self) -> nn.Module:
+    def module(self) -> "nn.Module":
         """Takes batch x size x size x RGB bytes, so that no engine repeats the normalising."""
-        from fundusdesk.models.network import Normalise
+        from fundusdesk.models.network import fed_with_bytes
 
-        return nn.Sequential(_FromBytes(), Normalise(self.preprocessing), self.load()).eval()
-
-
-class _FromBytes(nn.Module):
-    def forward(self, pixels: Tensor) -> Tensor:
-        return pixels.permute(0, 3, 1, 2).float() / 255
+        return fed_with_bytes(self.load(), self.preprocessing)
 
 
 def encoders_of(model: ModelFile, fed: Preprocessing | None = None) -> list[EncoderSource]:

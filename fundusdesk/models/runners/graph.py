@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import onnx
-import torch
 from onnx import numpy_helper
 
 from fundusdesk.models.catalogue import BUNDLED_FOLDER
@@ -45,6 +44,8 @@ def weightless_graph_path(source: EncoderSource, folder: Path = BUNDLED_FOLDER) 
 
 def export_weightless_graph(source: EncoderSource) -> bytes:
     """The graph with an input in place of each weight, so that it serves any weights."""
+    import torch
+
     graph, size = io.BytesIO(), source.preprocessing.size
     example = torch.zeros((1, size, size, 3), dtype=torch.uint8)
     module = source.module()
