@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-import torch
-
 from fundusdesk.analysis.classifier import Classifier
 from fundusdesk.analysis.dust import remove_dust
 from fundusdesk.analysis.preprocess import model_input
@@ -48,7 +46,6 @@ class Screener:
         open_runner: Callable[[EncoderSource, str, Callable[[str], None]], Runner] = open_runner,
     ) -> None:
         """`bundled` and `open_runner` are for measuring a bundle before it is installed."""
-        torch.set_num_threads(1)  # photographs are spread over the cores instead
         self.model = model
         self.device = choose_device(device)
         default = ModelFile.open(bundled_path(DEFAULT_MODEL, bundled))
