@@ -92,3 +92,30 @@ def test_a_run_whose_loss_is_no_number_saves_no_model(tiny, tmp_path, monkeypatc
     with pytest.raises(UserError, match="diverged"):
         trained(tiny("epochs=1"), tmp_path)
     assert not RunFolder(tmp_path).model.exists()
+
+
+def test_a_step_that_cannot_be_recorded_is_taken_plainly(tiny, tmp_path, monkeypatch):
+    def failing(inputs, targets):
+        raise RuntimeError("operation not permitted when stream is capturing")
+
+    settings = tiny("epochs=1", recipe="published-dr")
+    wanted, _ = trained(settings, tmp_path / "plain")
+    monkeypatch.setattr(learner.Learner, "_can_replay", lambda _: True)
+    monkeypatch.setattr(learner, "Replay", lambda *_: failing)
+    weights, said = trained(settings, tmp_path / "recorded")
+    assert said.count("without CUDA graphs") == 1
+    assert same(weights, wanted)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+@pytest.mark.parametrize("recipe", ["published-dr", "published-multi", "quick"])
+def test_replayed_steps_learn_what_plain_ones_do(recipe, tiny, tmp_path):
+    losses = []
+    for graphs in ("true", "false"):
+        settings = tiny("epochs=2", "mixed_precision=false", f"cuda_graphs={graphs}", recipe=recipe)
+        _, said = trained(settings.model_copy(update={"device": "cuda"}), tmp_path / graphs)
+        assert "Going on" not in said
+        assert TAKEN_OVER not in said
+        events = RunFolder(tmp_path / graphs).events()
+        losses.append([event["train_loss"] for event in events if event["kind"] == "epoch"])
+    assert losses[0] == pytest.approx(losses[1], rel=0.02)

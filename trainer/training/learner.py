@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from fundusdesk.errors import UserError
+from fundusdesk.errors import UserError, explain
 from fundusdesk.models.card import GRADABLE, Card
 from fundusdesk.models.network import Network
 from fundusdesk_trainer.training.augment import augment
@@ -20,6 +20,7 @@ from fundusdesk_trainer.training.depthwise import quicken_depthwise
 from fundusdesk_trainer.training.objective import Objective
 from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
+from fundusdesk_trainer.training.replay import Replay
 
 State = dict[str, Tensor]
 
@@ -65,14 +66,21 @@ class Learner:
         self._scaler = torch.GradScaler(
             processes.device.type, enabled=self.precision is torch.float16
         )
+        self.notices: list[str] = []
+        """What it had to give up, for whoever steps it to tell and clear."""
+        self._replay = None
+        if self._can_replay():
+            self._replay = Replay(self.module, self._backward_whole)
 
     def step(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], rate: float, number: int
-    ) -> float:
-        """`rate` is a share of the peak rate, and `number` counts steps from zero."""
+    ) -> Tensor:
+        """Gives the loss. `rate` is a share of the peak rate; `number` counts steps from zero."""
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * rate
-        loss = self._sound_gradients(inputs, targets)
+        loss = self._replayed_gradients(inputs, targets)
+        if loss is None:
+            loss = self._sound_gradients(inputs, targets)
         if self._recipe.clip:
             self._scaler.unscale_(self._optimiser)
             nn.utils.clip_grad_norm_(self.module.parameters(), self._recipe.clip)
@@ -84,7 +92,7 @@ class Learner:
 
     def gradients(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], alone: bool = False
-    ) -> float:
+    ) -> Tensor:
         """Halves the pieces until they fit. Among several processes that can be done only `alone`,
         beforehand: the others would be left waiting in the middle of a step."""
         while True:
@@ -99,6 +107,9 @@ class Learner:
                         "There is not enough memory. Use a smaller size or model."
                     ) from error
                 self.piece = max(_SMALLEST_PIECE, min(self.piece, len(inputs)) // 2)
+                self.notices.append(
+                    f"Memory ran short. Going on with {self.piece} photographs at a time."
+                )
 
     @torch.no_grad()
     def predict(self, inputs: NDArray[np.generic], rows: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -106,8 +117,8 @@ class Learner:
         self.judged.eval()
         size = 4096 if self._recipe.cached_features else self.piece
         pieces = np.array_split(rows, max(1, math.ceil(len(rows) / size)))
-        logits = [self.judged(self._on_device(inputs[piece])).cpu() for piece in pieces]
-        return np.asarray(torch.cat(logits))
+        logits = [self.judged(self._scaled(self._on_device(inputs[piece]))) for piece in pieces]
+        return np.asarray(torch.cat(logits).cpu())
 
     def state(self) -> State:
         state = {f"module.{name}": value for name, value in self.module.state_dict().items()}
@@ -132,7 +143,27 @@ class Learner:
                 )
                 self._optimiser.state[parameter][name] = moment
 
-    def _sound_gradients(self, inputs: NDArray[np.generic], targets: NDArray[np.float32]) -> float:
+    def _can_replay(self) -> bool:
+        return (
+            self._recipe.cuda_graphs
+            and self._processes.device.type == "cuda"
+            and self._processes.count == 1
+            and not self._scaler.is_enabled()  # each of its steps is looked at before it is taken
+            and not self._augmentation.picks_pictures
+        )
+
+    def _replayed_gradients(
+        self, inputs: NDArray[np.generic], targets: NDArray[np.float32]
+    ) -> Tensor | None:
+        if self._replay and len(inputs) <= self.piece:
+            try:
+                return self._replay(inputs, targets)
+            except RuntimeError as error:
+                self._replay = None
+                self.notices.append(f"Going on without CUDA graphs ({explain(error)}).")
+        return None
+
+    def _sound_gradients(self, inputs: NDArray[np.generic], targets: NDArray[np.float32]) -> Tensor:
         """The scaler skips a step that overflows. Where no scale helps it would skip them all,
         so float16 is given up."""
         if not self._scaler.is_enabled():
@@ -144,49 +175,56 @@ class Learner:
         for buffer, before in zip(self.module.buffers(), statistics, strict=True):
             buffer.copy_(before)
         self.precision, self._scaler = None, torch.GradScaler(enabled=False)
+        self.notices.append(FULL_PRECISION)
         return self.gradients(inputs, targets)
 
     def _backward(
         self, inputs: NDArray[np.generic], targets: NDArray[np.float32], module: nn.Module
-    ) -> float:
-        module.train()
-        for layer in module.modules():
-            if isinstance(layer, nn.BatchNorm2d) and (
-                self._recipe.fixed_statistics or not layer.weight.requires_grad
-            ):
-                layer.eval()  # a frozen layer keeps its statistics too
+    ) -> Tensor:
+        self._start_learning()
         pieces = np.array_split(np.arange(len(inputs)), math.ceil(len(inputs) / self.piece))
         total = torch.zeros((), device=self._processes.device)
         for piece in pieces:
-            given, wanted = (
-                self._on_device(inputs[piece]),
-                torch.tensor(targets[piece], device=self._processes.device),
-            )
-            shown = None
-            if not self._recipe.cached_features:
-                shown = augment(given, self._augmentation)
-                given = shown.images.contiguous(memory_format=torch.channels_last)
             held: AbstractContextManager[object] = nullcontext()
             if isinstance(module, DistributedDataParallel) and piece is not pieces[-1]:
                 held = module.no_sync()
             with held:
-                with torch.autocast(
-                    self._processes.device.type, self.precision, self.precision is not None
-                ):
-                    loss = (
-                        self._objective(module(given).float(), wanted, shown)
-                        * len(piece)
-                        / len(inputs)
-                    )
-                self._scaler.scale(loss).backward()
-            total += loss.detach()
-        return float(total)
+                given, wanted = self._on_device(inputs[piece]), self._on_device(targets[piece])
+                total += self._backward_piece(given, wanted, module, len(piece) / len(inputs))
+        return total
 
-    def _on_device(self, inputs: NDArray[np.generic]) -> Tensor:
-        tensor = torch.from_numpy(inputs).to(self._processes.device)
-        return (
-            tensor if self._recipe.cached_features else tensor.permute(0, 3, 1, 2).float().div_(255)
-        )
+    def _backward_whole(self, given: Tensor, wanted: Tensor) -> Tensor:
+        self._start_learning()
+        return self._backward_piece(given, wanted, self.module, 1)
+
+    def _backward_piece(
+        self, given: Tensor, wanted: Tensor, module: nn.Module, share: float
+    ) -> Tensor:
+        given, shown = self._scaled(given), None
+        if not self._recipe.cached_features:
+            shown = augment(given, self._augmentation)
+            given = shown.images.contiguous(memory_format=torch.channels_last)
+        half = self.precision is not None
+        with torch.autocast(self._processes.device.type, self.precision, half, cache_enabled=False):
+            loss = self._objective(module(given).float(), wanted, shown) * share
+        self._scaler.scale(loss).backward()
+        return loss.detach()
+
+    def _start_learning(self) -> None:
+        self.module.train()
+        for layer in self.module.modules():
+            if isinstance(layer, nn.BatchNorm2d) and (
+                self._recipe.fixed_statistics or not layer.weight.requires_grad
+            ):
+                layer.eval()  # a frozen layer keeps its statistics too
+
+    def _on_device(self, values: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(values).to(self._processes.device)
+
+    def _scaled(self, given: Tensor) -> Tensor:
+        if self._recipe.cached_features:
+            return given
+        return given.permute(0, 3, 1, 2).float().div_(255)
 
     @torch.no_grad()
     def _follow(self, decay: float) -> None:

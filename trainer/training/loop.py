@@ -24,7 +24,7 @@ from fundusdesk_trainer.evaluation.epoch import Epoch
 from fundusdesk_trainer.evaluation.metrics import measure
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.training.checkpoint import Position, load_checkpoint, save_checkpoint
-from fundusdesk_trainer.training.learner import FULL_PRECISION, Learner, State, part_of
+from fundusdesk_trainer.training.learner import Learner, State, part_of
 from fundusdesk_trainer.training.memory import reusing_memory
 from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
@@ -154,7 +154,6 @@ class Loop:
     ) -> Generator[Event, None, float]:
         learner, targets, epoch = self.learner, self.targets, len(position.epochs)
         batches = self._batches(epoch, odds)
-        piece, precision = learner.piece, learner.precision
         if self.processes.count > 1:
             learner.gradients(self.inputs[batches[0]], targets[batches[0]], alone=True)
             learner.piece = min(self.processes.gather(learner.piece))
@@ -164,17 +163,13 @@ class Loop:
             rate = self._rate(position, len(batches), time.monotonic() - started)
             losses.append(learner.step(self.inputs[rows], targets[rows], rate, position.steps))
             position.steps += 1
-            if learner.piece < piece:
-                piece = learner.piece
-                yield Notice(f"Memory ran short. Going on with {piece} photographs at a time.")
-            if learner.precision != precision:
-                precision = learner.precision
-                yield Notice(FULL_PRECISION)
+            while learner.notices:
+                yield Notice(learner.notices.pop(0))
             if not self.recipe.cached_features:
                 yield Progress(
                     f"Epoch {epoch + 1} of at most {self.recipe.epochs}", done, len(batches)
                 )
-        return float(np.mean(self.processes.gather(np.mean(losses))))
+        return float(np.mean(self.processes.gather(float(torch.stack(losses).mean()))))
 
     def _rate(self, position: Position, steps_per_epoch: int, seconds_in_epoch: float) -> float:
         recipe = self.recipe

@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import distributed
 
-from fundusdesk.models.runners.devices import TORCH_THREADS, choose_device
+from fundusdesk.models.runners.devices import choose_device
+from fundusdesk.models.torch_threads import TORCH_THREADS
 from fundusdesk.workers import Device
 
 _PATIENCE = timedelta(hours=6)  # the others wait while one process decodes the data

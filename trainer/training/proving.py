@@ -20,10 +20,10 @@ from fundusdesk.progress import Notice
 from fundusdesk_trainer.training.learner import FULL_PRECISION, mixed_precision
 from fundusdesk_trainer.training.processes import TrainingProcesses
 from fundusdesk_trainer.training.recipes import Recipe
+from fundusdesk_trainer.training.replay import GRADIENT_TOLERANCE
 
 _CPU = torch.device("cpu")
 _TOLERANCES = {None: TOLERANCE, torch.float16: TOLERANCE, torch.bfloat16: 0.15}
-_GRADIENT_TOLERANCE = 0.5  # rounding moves a gradient far more, but only its direction matters
 
 
 def prove_device(
@@ -38,7 +38,7 @@ def prove_device(
             for (network, size), (outputs, gradients) in zip(networks, wanted, strict=True):
                 got = _answers(network, size, device, precision)
                 require_agreement(got[0], outputs, _TOLERANCES[precision])
-                require_agreement(got[1], gradients, _GRADIENT_TOLERANCE)
+                require_agreement(got[1], gradients, GRADIENT_TOLERANCE)
         except RuntimeError as error:
             return error
         return None

@@ -46,6 +46,11 @@ class Augmentation(_Settings):
     damage_chance: float = Field(0, ge=0, le=1)
     """Of being spoiled past grading, to teach `gradable`."""
 
+    @property
+    def picks_pictures(self) -> bool:
+        """Whether some changes are made only to drawn pictures, so that each step differs."""
+        return bool(self.low_resolution_chance or self.dust_chance or self.damage_chance)
+
 
 class Recipe(_Settings):
     start: Literal["imagenet", "bundled"] | Path = Field("imagenet", union_mode="left_to_right")
@@ -89,6 +94,8 @@ class Recipe(_Settings):
     average: float | None = Field(None, gt=0, lt=1)
     """Decay of the weights' moving average."""
     mixed_precision: bool = True
+    cuda_graphs: bool = True
+    """Replay each step as one graph, where the card and the other settings allow."""
     smoothing: float = Field(0, ge=0, lt=1)
     output_weights: dict[str, float] = {}
     balance: float = Field(0, ge=0, le=1)
