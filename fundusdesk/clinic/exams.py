@@ -1,19 +1,26 @@
 """An exam is one patient on one day. Its result is that of the worse eye."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import median
 
 from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.eye_notes import EyeNote, Obstacle
 from fundusdesk.clinic.flags import Flag, FlagCode
+from fundusdesk.clinic.follow_up import Closure, Decision, FollowUp, Outcome, days_after
+from fundusdesk.clinic.opinions import Role, Standing
 from fundusdesk.clinic.patients import Patient, Person, is_described
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.clinic.programme import Programme
 from fundusdesk.clinic.reviews import Review
+from fundusdesk.models.card import ACUTE_FINDINGS
 
 EYES = ("R", "L")
 
 _MOST_SHOTS_OF_AN_EYE = 4  # more under an id that was guessed, and it may be a camera's or a site's
+_UNEVEN_CUPS = 0.2
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,19 @@ class Exam:
     """Another patient with this id has an exam on this day."""
     lost_photograph: bool = False
     """One was renamed to another patient, and nobody has confirmed that yet."""
+    notes: Mapping[str, EyeNote] = field(default_factory=dict)
+    decisions: Mapping[Role, Decision] = field(default_factory=dict)
+    closure: Closure | None = None
+    programme: Programme = field(default_factory=Programme)
+    superseded: bool = False
+    """The patient has a later exam."""
 
     @property
     def person(self) -> Person:
         return self.patient.person
+
+    def note(self, eye: str) -> EyeNote:
+        return self.notes.get(eye, EyeNote())
 
     @cached_property
     def shots(self) -> list[Photograph]:
@@ -48,6 +64,14 @@ class Exam:
     def of_eye(self, eye: str) -> list[Photograph]:
         """Worst first."""
         return [photograph for photograph in self.shots if photograph.eye == eye]
+
+    def fields(self, eye: str) -> list[Photograph]:
+        """The shots that the eye is graded on, whatever its grade: all but the poor ones, unless
+        no good one shows the macula. The macula's come first."""
+        shots = sorted(self.of_eye(eye), key=lambda p: (p.analysis.verdict.disc_only, p.id))
+        shots = [shot for shot in shots if shot.analysis.verdict.result is not Result.ERROR]
+        good = [shot for shot in shots if _is_field(shot)]
+        return good if any(not shot.analysis.verdict.disc_only for shot in good) else shots
 
     def counted(self, eye: str) -> list[Photograph]:
         """The shots whose findings are the eye's. A gradable retake clears a poor shot."""
@@ -73,15 +97,66 @@ class Exam:
         found = (name for shot in self.counted(eye) for name in shot.verdict.findings)
         return list(dict.fromkeys(found))
 
+    def cup_to_disc(self, eye: str) -> float | None:
+        """The median over the eye's fields. A grader's corrected cup outranks the model's."""
+        measured = [p for p in self.fields(eye) if p.outlines.cup_to_disc is not None]
+        trusted = [p for p in measured if p.corrections.cup] or measured
+        return median(p.outlines.cup_to_disc or 0 for p in trusted) if trusted else None
+
+    @property
+    def expected_eyes(self) -> list[str]:
+        """An eye that is missing or artificial needs no photograph."""
+        lacking = [eye for eye in EYES if self.note(eye).obstacle is Obstacle.NO_EYE]
+        judged = [eye for eye in lacking if any(shot.judged for shot in self.of_eye(eye))]
+        return [eye for eye in EYES if eye in judged or eye not in lacking] or list(EYES)
+
     @cached_property
     def result(self) -> Result:
-        """Disease in a photograph of an unknown eye counts for the patient all the same."""
-        unsided = (shot for shot in self.of_eye("") if shot.judged or shot.verdict.disc_only)
-        return worst([*map(self.eye_result, EYES), *(shot.weight for shot in unsided)])
+        """That of the worse eye, unless a grader has chosen another outcome."""
+        chosen = self.outcome is not self.proposed
+        return self.outcome.result if chosen else self._result_of_eyes
 
     @property
     def urgent(self) -> bool:
-        return any(photograph.verdict.urgent for photograph in self.shots)
+        return self.outcome.is_urgent
+
+    @cached_property
+    def proposed(self) -> Outcome:
+        """The outcome that the grades give, or the model's results where there are none."""
+        if urgent := [shot.verdict for shot in self.shots if shot.verdict.urgent]:
+            acute = any(name in ACUTE_FINDINGS for one in urgent for name in one.findings)
+            return Outcome.EMERGENCY if acute else Outcome.URGENT
+        if self._result_of_eyes is Result.UNGRADABLE:
+            unseen = (e for e in self.expected_eyes if self.eye_result(e) is Result.UNGRADABLE)
+            obstacles = [self.note(eye).obstacle for eye in unseen]
+            hopeless = any(obstacle and not obstacle.worth_retaking for obstacle in obstacles)
+            return Outcome.CHECK if hopeless else Outcome.RETAKE
+        if self._result_of_eyes is Result.CHECK:
+            only_treated = not any(map(self.findings, (*EYES, "")))
+            return Outcome.EARLY if only_treated else Outcome.CHECK
+        return Outcome(self._result_of_eyes)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self._decision.outcome if self._decision else self.proposed
+
+    @cached_property
+    def follow_up(self) -> FollowUp:
+        decision, closure = self._decision, self.closure
+        own = decision.days if decision else None
+        days = self.programme.days(self.outcome) if own is None else own
+        if closure and not closure.answers(self.outcome):
+            closure = None
+        due = days_after(self.day, days)
+        if closure and closure.outcome is self.outcome:  # a later change of intervals is no matter
+            due = closure.due
+        return FollowUp(self.outcome, days, due, decision, closure)
+
+    @cached_property
+    def standing(self) -> Standing:
+        """Of its second opinion."""
+        own = {photograph.opinions.standing for photograph in self._retinas}
+        return next((standing for standing in Standing if standing in own), Standing.NOT_ASKED)
 
     @property
     def confirmed(self) -> bool:
@@ -109,6 +184,9 @@ class Exam:
             FlagCode.LOST_PHOTOGRAPH: self.lost_photograph,
         }
         flags = [flag for photograph in self.photographs for flag in photograph.flags]
+        cups = [round(cup, 2) for cup in map(self.cup_to_disc, EYES) if cup is not None]
+        if cups and round(max(cups) - min(cups), 2) >= _UNEVEN_CUPS:
+            flags.append(Flag(FlagCode.UNEVEN_CUPS, tuple(f"{cup:.2f}" for cup in cups)))
         return list(dict.fromkeys([*flags, *(Flag(code) for code, up in own.items() if up)]))
 
     @property
@@ -117,8 +195,36 @@ class Exam:
         return (-1 if self.urgent else self.result.rank) + within
 
     def without_reviews(self) -> "Exam":
-        unreviewed = (replace(photograph, review=Review()) for photograph in self.photographs)
-        return replace(self, photographs=tuple(unreviewed))
+        unreviewed = (photograph.with_only(Review()) for photograph in self.photographs)
+        return replace(self, photographs=tuple(unreviewed), decisions={})
+
+    def as_seen_by(self, role: Role) -> "Exam":
+        """As it would be if only the grader in that role had spoken."""
+        own = tuple(p.with_only(p.review_by(role)) for p in self.photographs)
+        decision = self.decisions.get(role)
+        return replace(self, photographs=own, decisions={Role.FIRST: decision} if decision else {})
+
+    @cached_property
+    def _result_of_eyes(self) -> Result:
+        """Disease in a photograph of an unknown eye counts for the patient all the same."""
+        unsided = (shot for shot in self.of_eye("") if shot.judged or shot.verdict.disc_only)
+        eyes = map(self.eye_result, self.expected_eyes)
+        return worst([*eyes, *(shot.weight for shot in unsided)])
+
+    @cached_property
+    def _decision(self) -> Decision | None:
+        """Until a disagreement is settled, the most pressing outcome stands."""
+        if not self.decisions:
+            return None
+        if self.standing in (Standing.NOT_ASKED, Standing.SETTLED):
+            role = Role.SETTLEMENT if self.standing is Standing.SETTLED else Role.FIRST
+            decision = self.decisions.get(role)
+        else:
+            roles = list(Role) if self.standing is Standing.DISPUTED else [Role.FIRST, Role.SECOND]
+            first, *others = map(self.as_seen_by, roles)
+            given = (view.follow_up for view in (first, *(o for o in others if o.confirmed)))
+            decision = min(given, key=lambda f: (f.outcome.rank, f.days, not f.decision)).decision
+        return decision.under(self.proposed) if decision else None
 
     @property
     def _retinas(self) -> list[Photograph]:
@@ -138,6 +244,12 @@ class Exam:
 
 def worst(results: Iterable[Result]) -> Result:
     return min(results, key=lambda result: result.rank)
+
+
+def _is_field(shot: Photograph) -> bool:
+    model, opinions = shot.analysis.verdict, shot.opinions
+    graded = any(r.grade is not None for r in (opinions.first, opinions.second))
+    return graded or model.gradable or model.disc_only or model.result is Result.REFER
 
 
 def _precedence(photograph: Photograph) -> tuple[bool, float, bool, bool]:

@@ -19,6 +19,8 @@ class FlagCode(Enum):
     SCATTERED = auto()
     CROWDED = auto()
     LOST_PHOTOGRAPH = auto()
+    UNEVEN_CUPS = auto()
+    """The cup-to-disc ratios of the right eye and the left."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from fundusdesk.analysis.outlines import Corrections
 from fundusdesk.analysis.reasons import Reason
+from fundusdesk.clinic.eye_notes import EyeNote
+from fundusdesk.clinic.follow_up import Closure, Decision
+from fundusdesk.clinic.opinions import Role, Standing
 from fundusdesk.clinic.patients import Patient
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
@@ -24,6 +28,14 @@ class Action(StrEnum):
     SETTINGS_CHANGED = auto()
     RESTORED = auto()
     ERASED = auto()
+    SECOND_OPINION = auto()
+    """It was asked for, given, settled or opened again."""
+    DECIDED = auto()
+    """An exam's outcome or time frame."""
+    FOLLOWED_UP = auto()
+    REGISTERED = auto()
+    EYE_NOTED = auto()
+    OUTLINES_CORRECTED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +51,15 @@ class State:
     """What has no code: a backup's name, settings, or a version 1 store's sentence."""
     erased: bool = False
     """It named a patient who has since been erased."""
+    role: Role = Role.FIRST
+    """Whose review or decision it is."""
+    standing: Standing | None = None
+    decision: Decision | None = None
+    closure: Closure | None = None
+    gp: str = ""
+    phone: str = ""
+    eye_note: EyeNote | None = None
+    corrections: Corrections | None = None
 
     @classmethod
     def filing_of(cls, photograph: Photograph) -> "State":

@@ -1,13 +1,15 @@
 """A photograph on record: the model's word, the grader's, and whose it is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from fundusdesk.analysis.outlines import UNCORRECTED, Corrections, Outlines
 from fundusdesk.analysis.results import Analysis
 from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.clinic.evidence import Evidence
 from fundusdesk.clinic.flags import Flag, FlagCode
+from fundusdesk.clinic.opinions import Opinions, Role
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.clinic.whose import Claim, Conflict, Source, leading_claim, whose
@@ -28,7 +30,7 @@ class Photograph:
     analysis: Analysis
     """Without heat maps, which `Store.heat` reads."""
     evidence: Evidence = field(default_factory=Evidence)
-    review: Review = field(default_factory=Review)
+    opinions: Opinions = field(default_factory=Opinions)
     exam_id: int | None = None
     patient: Patient | None = None
     twin_of: int | None = None
@@ -36,6 +38,7 @@ class Photograph:
     picture: int | None = None
     """Equal for a photograph and its copies, re-saved ones too."""
     under_two_patients: bool = False
+    corrections: Corrections = UNCORRECTED
 
     @property
     def person(self) -> Person | None:
@@ -45,6 +48,22 @@ class Photograph:
     def shot(self) -> int:
         """Equal for the files that hold one shot."""
         return self.twin_of or self.id
+
+    @cached_property
+    def review(self) -> Review:
+        """The one that stands."""
+        return self.opinions.prevailing(self.analysis.verdict)
+
+    def review_by(self, role: Role) -> Review:
+        return self.opinions.of(role, self.analysis.verdict)
+
+    def with_only(self, review: Review) -> "Photograph":
+        """As it would be if this were its one review."""
+        return replace(self, opinions=Opinions(review))
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        return Outlines.of(self.analysis, self.corrections, self.eye)
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -23,11 +23,17 @@ class Review:
     """The findings that the grader could choose from. Of any other they have said nothing."""
     complete_without_grade: bool = False
     """Version 1 took maculopathy alone for a grader's whole answer, and those reviews stand."""
+    treated: bool = False
+    """The DR has been treated or is known, and is stable. It is watched rather than referred."""
 
     @property
     def decided(self) -> bool:
         closed = self.maculopathy and self.complete_without_grade
         return self.grade is not None or self.ungradable or closed
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.decided or self.maculopathy or self.treated or self.findings or self.note)
 
     def added_to(self, model: Verdict) -> tuple[str, ...]:
         return tuple(name for name in self.findings or () if name not in model.findings)
@@ -56,10 +62,11 @@ class Review:
         stands = self.grade is None and not self.ungradable and model.grade == URGENT_GRADE
         grade = model.grade if stands else self.grade
         gradable = not (self.ungradable or model.disc_only)
-        if self.maculopathy or (grade or 0) >= REFERABLE_GRADE or _any(sure, REFERRED_FINDINGS):
+        referable = (grade or 0) >= REFERABLE_GRADE
+        if self.maculopathy or (referable and not self.treated) or _any(sure, REFERRED_FINDINGS):
             result = Result.REFER
         elif gradable:
-            result = Result.CHECK if findings else Result.ROUTINE
+            result = Result.CHECK if findings or self.treated else Result.ROUTINE
         else:
             result = Result.CHECK if findings and not self.ungradable else Result.UNGRADABLE
         return replace(
@@ -68,9 +75,12 @@ class Review:
             grade=grade,
             findings=findings,
             gradable=gradable,
-            urgent=grade == URGENT_GRADE or _any(sure, ACUTE_FINDINGS),
+            urgent=(grade == URGENT_GRADE and not self.treated) or _any(sure, ACUTE_FINDINGS),
             disc_only=model.disc_only and not self.ungradable,
         )
+
+
+UNREVIEWED = Review()
 
 
 def signed(earlier: Review, changed: Review, grader: str, at: str) -> Review:

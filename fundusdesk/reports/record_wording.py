@@ -11,6 +11,7 @@ from fundusdesk.clinic.history import Action, Change, State
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.clinic.whose import Source
+from fundusdesk.reports.outline_wording import disc_text, lesions_text
 from fundusdesk.reports.wording import GRADE_NAMES, name_findings, reason_text, reasons_text
 from fundusdesk.storage.listing import Tray
 
@@ -33,11 +34,14 @@ _FLAGS = {
     FlagCode.SCATTERED: "Only the id joins its photographs, from different folders or studies.",
     FlagCode.CROWDED: "Many shots share an id guessed from their names. Is it one patient's?",
     FlagCode.LOST_PHOTOGRAPH: "One of its photographs was renamed to another patient.",
+    FlagCode.UNEVEN_CUPS: "The eyes' cups differ, which can be a sign of glaucoma: "
+    "the cup-to-disc ratio is {} on the right and {} on the left.",
 }
 _ACTIONS = {
     Action.EYE_SET: "set the eye",
     Action.REPLACED: "found the file replaced",
     Action.SETTINGS_CHANGED: "changed the clinic's settings",
+    Action.OUTLINES_CORRECTED: "corrected the outlines",
     Action.RESTORED: "restored a backup",
 }
 
@@ -51,6 +55,7 @@ def photograph_reason(photograph: Photograph) -> str:
     said = [
         *([] if review.grade is None else [f"{GRADE_NAMES[review.grade]} (grade {review.grade})"]),
         *["maculopathy"] * review.maculopathy,
+        *["treated or stable"] * review.treated,
         *["ungradable, retake it or refer"] * review.ungradable,
     ]
     sentences = [f"Grader: {'; '.join(said)}."]
@@ -126,7 +131,7 @@ def _added(review: Review, model: Verdict) -> list[str]:
 
 def _flag_text(flag: Flag, anonymous: bool) -> str:
     if flag.code is not FlagCode.CONFLICT:
-        return _FLAGS[flag.code].format(*(EYE_NAMES[eye].lower() for eye in flag.values))
+        return _FLAGS[flag.code].format(*(EYE_NAMES.get(one, one).lower() for one in flag.values))
     if anonymous:
         return "It is in doubt whose photograph this is."
     sides = zip(flag.values[::2], flag.values[1::2], strict=True)
@@ -139,9 +144,12 @@ def _state_text(action: Action, state: State, photograph: Photograph) -> str:
         return state.text
     if state.review:
         graded = state.review.decided or _added(state.review, photograph.analysis.verdict)
-        then = replace(photograph, review=state.review)
+        then = photograph.with_only(state.review)
         judged = photograph_reason(then) if graded else "Not graded."
         return f"{judged} Note: {state.review.note}" if state.review.note else judged
+    if state.corrections is not None:
+        outlines = replace(photograph, corrections=state.corrections).outlines
+        return f"{lesions_text(outlines)} {disc_text(outlines)}".strip()
     if action is Action.EYE_SET:
         return EYE_NAMES[state.eye]
     if action not in (Action.ASSIGNED, Action.REFILED, Action.CORRECTED):

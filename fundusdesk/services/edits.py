@@ -11,11 +11,12 @@ from fundusdesk.clinic import reviews
 from fundusdesk.clinic.evidence import Word
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.history import Action, State
+from fundusdesk.clinic.opinions import Role
 from fundusdesk.clinic.patients import Patient, Person, check_person, contradict
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import MAX_NOTE, Review
 from fundusdesk.errors import UserError
-from fundusdesk.storage import analyses, patients
+from fundusdesk.storage import grades, patients
 from fundusdesk.storage import photographs as rows
 from fundusdesk.storage.history import log
 from fundusdesk.storage.records import Records, now
@@ -34,7 +35,8 @@ def save_review(records: Records, photograph: Photograph, review: Review, who: s
         current = records.photograph(photograph.id)
         if current is None or current.review != photograph.review:
             raise UserError(_CHANGED.format("photograph"))
-        analyses.save_review(records, photograph.content_id, review)
+        opinions = photograph.opinions.with_review(Role.FIRST, review)
+        grades.save_opinions(records, photograph.content_id, opinions)
         rows.refresh(records, rows.with_content(records, photograph.content_id, -1))
         states = (State(review=one) for one in (photograph.review, review))
         log(records, who, Action.REVIEWED, photograph, *states)

@@ -14,8 +14,10 @@ _GROW = """
         FROM grown JOIN analyses USING (content_id);
     INSERT INTO stages SELECT n, name, digest, stages.result
         FROM grown JOIN stages USING (content_id);
-    INSERT INTO patients SELECT n, n, '', '', '', '' FROM grown WHERE n % 2 = 0;
-    INSERT INTO exams SELECT n, n, n, day, result, priority, 0 FROM grown WHERE n % 2 = 0;
+    INSERT INTO patients (record, id, name, birth_date, sex, issuer)
+        SELECT n, n, '', '', '', '' FROM grown WHERE n % 2 = 0;
+    INSERT INTO exams (id, record, patient_id, day, result, priority)
+        SELECT n, n, n, day, result, priority FROM grown WHERE n % 2 = 0;
     INSERT INTO photographs (
         id, content_id, evidence, exam_id, picture, path, file_name, stamp, seen_on, position,
         day, result, priority

@@ -4,10 +4,13 @@ from functools import lru_cache
 
 from pydantic import TypeAdapter
 
+from fundusdesk.analysis.outlines import Corrections
 from fundusdesk.analysis.results import ModelUsed
 from fundusdesk.analysis.verdict import Verdict
 from fundusdesk.clinic.evidence import Evidence
+from fundusdesk.clinic.follow_up import Closure, Decision
 from fundusdesk.clinic.history import State
+from fundusdesk.clinic.programme import Programme
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.tags import Tags
 
@@ -28,6 +31,10 @@ class Codec[Value]:
 MODEL = Codec(ModelUsed)
 VERDICT = Codec(Verdict)
 REVIEW = Codec(Review)
+DECISION = Codec(Decision)
+CLOSURE = Codec(Closure)
+PROGRAMME = Codec(Programme)
+CORRECTIONS = Codec(Corrections, sparse=True)
 TAGS = Codec(Tags, sparse=True)
 EVIDENCE = Codec(Evidence, sparse=True)
 STATE = Codec(State, sparse=True)

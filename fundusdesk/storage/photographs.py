@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fundusdesk.clinic.evidence import Evidence
+from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.storage import codec
 from fundusdesk.storage.database import LISTED
@@ -116,16 +117,14 @@ def refresh(
     read: dict[int, Photograph | None] = dict.fromkeys(ids)
     for exam in records.exams(list(filter(None, {*exam_ids, *former_exams}))):
         read |= {p.id: p for p in exam.photographs if p.id in read}
-        if exam.photographs:
-            database.rows(
-                "UPDATE exams SET result = ?, priority = ?, reviewed = ? WHERE id = ?",
-                *(exam.result, exam.priority, exam.confirmed, exam.id),
-            )
+        if exam.photographs or any(note.obstacle for note in exam.notes.values()):
+            _refresh_exam(records, exam)
         else:
             database.rows("DELETE FROM exams WHERE id = ?", exam.id)
             database.rows(
                 "DELETE FROM patients WHERE record = ?1"
-                " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)",
+                " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
+                " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1)",
                 exam.patient.record,
             )
     read |= {p.id: p for p in records.photographs([i for i, p in read.items() if p is None])}
@@ -164,6 +163,19 @@ def latest_fingerprints(records: Records, count: int) -> list[tuple[int, bytes, 
         count,
     )
     return [(row[0], row[1], bool(row[2])) for row in reversed(rows)]
+
+
+def _refresh_exam(records: Records, exam: Exam) -> None:
+    follow_up = exam.follow_up
+    owed, due = follow_up.owed or (None, None)
+    own_days = follow_up.decision and follow_up.decision.days is not None
+    nothing_to_grade = not any(map(exam.fields, (*EYES, "")))
+    records.database.rows(
+        "UPDATE exams SET result = ?, priority = ?, reviewed = ?, standing = ?, outcome = ?,"
+        " owed = ?, due = ?, by_interval = ? WHERE id = ?",
+        *(exam.result, exam.priority, exam.confirmed or nothing_to_grade, exam.standing),
+        *(exam.outcome, owed and owed.rank, due, not (own_days or follow_up.closure), exam.id),
+    )
 
 
 def _columns(sighting: Sighting) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """Photographs and exams, read by id from one database: the store's, or a backup's."""
 
+import json
 import os
 import sqlite3
 from collections import defaultdict
@@ -10,15 +11,20 @@ from itertools import batched
 from pathlib import Path
 from typing import Self
 
+from fundusdesk.analysis.outlines import UNCORRECTED
 from fundusdesk.analysis.results import STAGE_TYPES, Analysis, HeatMaps, ModelUsed, StageResult
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.eye_notes import EyeNote, Obstacle
+from fundusdesk.clinic.opinions import Opinions, Role, Standing
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.clinic.programme import Programme
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.overlay import HeatMap
 from fundusdesk.storage import codec
 from fundusdesk.storage.database import LISTED, Database
+from fundusdesk.storage.programme import read_programme
 
 PATIENT_COLUMNS = "t.record, t.id AS person_id, t.name, t.birth_date, t.sex, t.issuer"
 """Of `patients t`, as `patient_from` reads them."""
@@ -28,16 +34,24 @@ _HEAT = "heat"
 _PHOTOGRAPHS = f"""
     SELECT p.id, p.content_id, p.path, p.evidence, p.exam_id, p.picture, p.twin_of,
         a.verdict, a.tags, m.model, v.review, e.day, {PATIENT_COLUMNS},
+        s.standing, s.first_graders, s.second, s.settlement, c.corrections,
         e.id IS NOT NULL AND EXISTS (
             SELECT 1 FROM photographs q JOIN exams f ON f.id = q.exam_id
             WHERE q.picture = p.picture AND f.record != e.record
         ) AS under_two_patients
     FROM photographs p JOIN analyses a USING (content_id) JOIN models m ON m.id = a.model_id
-    LEFT JOIN reviews v USING (content_id)
+    LEFT JOIN reviews v USING (content_id) LEFT JOIN second_opinions s USING (content_id)
+    LEFT JOIN corrections c USING (content_id)
     LEFT JOIN exams e ON e.id = p.exam_id LEFT JOIN patients t USING (record)
 """
 _EXAMS = f"""
-    SELECT e.id, e.day, {PATIENT_COLUMNS},
+    SELECT e.id, e.day, e.superseded, {PATIENT_COLUMNS},
+        (SELECT closure FROM closures WHERE exam_id = e.id) AS closure,
+        (SELECT json_group_object(role, decision) FROM decisions WHERE exam_id = e.id) AS decisions,
+        (
+            SELECT json_group_array(json_array(eye, acuity, obstacle)) FROM eye_notes n
+            WHERE n.record = e.record AND n.day = e.day
+        ) AS notes,
         EXISTS (
             SELECT 1 FROM exams f WHERE f.patient_id = e.patient_id AND f.day = e.day
             AND f.id != e.id
@@ -92,7 +106,8 @@ class Records:
             for photograph in self._photographs("p.exam_id", page):
                 members[photograph.exam_id].append(photograph)
             rows = self.database.rows(f"{_EXAMS} WHERE e.id IN {LISTED}", list(page))
-            found = {row["id"]: _exam(row, members[row["id"]]) for row in rows}
+            programme = read_programme(self.database)
+            found = {row["id"]: _exam(row, members[row["id"]], programme) for row in rows}
             yield from (found[wanted] for wanted in page if wanted in found)
 
     def heat(self, photograph: Photograph) -> Mapping[str, HeatMap]:
@@ -156,16 +171,27 @@ def _photograph(row: sqlite3.Row, stages: dict[str, StageResult]) -> Photograph:
         day=row["day"] or evidence.day,
         analysis=_analysis(row, stages),
         evidence=evidence,
-        review=codec.REVIEW.read(row["review"]) if row["review"] else Review(),
+        opinions=_opinions(row),
         exam_id=row["exam_id"],
         patient=patient_from(row) if row["exam_id"] else None,
         twin_of=row["twin_of"],
         picture=row["picture"],
         under_two_patients=bool(row["under_two_patients"]),
+        corrections=codec.CORRECTIONS.read(text) if (text := row["corrections"]) else UNCORRECTED,
     )
 
 
-def _exam(row: sqlite3.Row, photographs: list[Photograph]) -> Exam:
+def _opinions(row: sqlite3.Row) -> Opinions:
+    first = codec.REVIEW.read(row["review"]) if row["review"] else Review()
+    if not row["standing"]:
+        return Opinions(first)
+    second, settlement = (codec.REVIEW.read(row[column]) for column in ("second", "settlement"))
+    graders = tuple(json.loads(row["first_graders"]))
+    return Opinions(first, second, settlement, Standing(row["standing"]), graders)
+
+
+def _exam(row: sqlite3.Row, photographs: list[Photograph], programme: Programme) -> Exam:
+    notes, decisions = json.loads(row["notes"]), json.loads(row["decisions"])
     return Exam(
         id=row["id"],
         patient=patient_from(row),
@@ -173,4 +199,9 @@ def _exam(row: sqlite3.Row, photographs: list[Photograph]) -> Exam:
         photographs=tuple(photographs),
         has_namesake=bool(row["has_namesake"]),
         lost_photograph=bool(row["lost_photograph"]),
+        notes={eye: EyeNote(acuity, Obstacle(why) if why else None) for eye, acuity, why in notes},
+        decisions={Role(role): codec.DECISION.read(text) for role, text in decisions.items()},
+        closure=codec.CLOSURE.read(row["closure"]) if row["closure"] else None,
+        programme=programme,
+        superseded=bool(row["superseded"]),
     )

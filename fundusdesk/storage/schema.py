@@ -1,10 +1,16 @@
-"""The tables of the current version. Columns marked JSON are spelled by `storage.codec`."""
+"""The tables: those of version 2, and what version 3 adds to them.
+
+A new store is made by the same steps as an upgraded one, so the two cannot differ. Columns marked
+JSON are spelled by `storage.codec`.
+"""
+
+import sqlite3
 
 from fundusdesk.storage.database import Database
 
-VERSION = 2
+VERSION = 3
 
-_SCHEMA = """
+_VERSION_2 = """
 CREATE TABLE patients (
     record INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL, name TEXT NOT NULL, birth_date TEXT NOT NULL, sex TEXT NOT NULL,
@@ -90,7 +96,64 @@ CREATE TABLE history (
 CREATE INDEX history_by_photograph ON history (photograph_id);
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- JSON
-CREATE TABLE dust (camera TEXT PRIMARY KEY, memory BLOB NOT NULL)
+CREATE TABLE dust (camera TEXT PRIMARY KEY, memory BLOB NOT NULL);
+"""
+
+_VERSION_3 = """
+-- The register
+CREATE TABLE eye_notes (
+    record INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
+    day TEXT NOT NULL,  -- blank for an acuity from an imported list
+    eye TEXT NOT NULL, acuity TEXT NOT NULL, obstacle TEXT NOT NULL,
+    PRIMARY KEY (record, day, eye)
+) WITHOUT ROWID;
+
+-- Grading. `reviews` holds the first grader's word, and a row here asks for a second.
+CREATE TABLE second_opinions (
+    content_id TEXT PRIMARY KEY REFERENCES analyses ON DELETE CASCADE,
+    standing TEXT NOT NULL,
+    first_graders TEXT NOT NULL, second TEXT NOT NULL, settlement TEXT NOT NULL  -- JSON
+);
+CREATE INDEX second_opinions_by_standing ON second_opinions (standing);
+CREATE TABLE corrections (
+    content_id TEXT PRIMARY KEY REFERENCES analyses ON DELETE CASCADE,
+    corrections TEXT NOT NULL  -- JSON
+);
+CREATE TABLE decisions (
+    exam_id INTEGER NOT NULL REFERENCES exams ON DELETE CASCADE,
+    role TEXT NOT NULL,
+    decision TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (exam_id, role)
+) WITHOUT ROWID;
+
+-- Follow-up
+CREATE TABLE closures (
+    exam_id INTEGER PRIMARY KEY REFERENCES exams ON DELETE CASCADE,
+    closure TEXT NOT NULL  -- JSON
+);
+-- Derived:
+ALTER TABLE exams ADD standing TEXT NOT NULL DEFAULT 'not_asked';
+ALTER TABLE exams ADD outcome TEXT NOT NULL DEFAULT 'retake';
+ALTER TABLE exams ADD owed INTEGER;  -- the rank of the outcome that is still owed, if any
+ALTER TABLE exams ADD due TEXT;  -- when that is
+ALTER TABLE exams ADD by_interval INTEGER NOT NULL DEFAULT 1;  -- `due` moves with the intervals
+ALTER TABLE exams ADD superseded INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX exams_by_day ON exams (day);
+CREATE INDEX exams_owing ON exams (owed, superseded, due) WHERE owed IS NOT NULL;
+CREATE TRIGGER exam_begun AFTER INSERT ON exams BEGIN
+    UPDATE exams SET superseded = 1 WHERE record = new.record AND NOT superseded
+    AND day < (SELECT max(day) FROM exams WHERE record = new.record);
+END;
+CREATE TRIGGER exam_dropped AFTER DELETE ON exams BEGIN
+    UPDATE exams SET superseded = 0 WHERE record = old.record
+    AND day = (SELECT max(day) FROM exams WHERE record = old.record);
+END;
+
+-- A change may be to a photograph, an exam or a patient.
+ALTER TABLE history ADD exam_id INTEGER REFERENCES exams ON DELETE CASCADE;
+ALTER TABLE history ADD record INTEGER REFERENCES patients ON DELETE CASCADE;
+CREATE INDEX history_by_exam ON history (exam_id) WHERE exam_id IS NOT NULL;
+CREATE INDEX history_by_patient ON history (record) WHERE record IS NOT NULL;
 """
 
 
@@ -100,8 +163,19 @@ def version_of(database: Database) -> int:
     return int(database.value("PRAGMA user_version"))
 
 
-def create_tables(database: Database) -> None:
+def create_version_2(database: Database) -> None:
+    _run(database, _VERSION_2)
+
+
+def add_version_3(database: Database) -> None:
+    _run(database, _VERSION_3)
+    database.rows("PRAGMA user_version = 3")
+
+
+def _run(database: Database, script: str) -> None:
     """Statement by statement, since a script would end the caller's transaction."""
-    for statement in _SCHEMA.split(";"):
-        database.rows(statement)
-    database.rows(f"PRAGMA user_version = {VERSION}")
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            database.rows(statement.rpartition(";")[0])
+            statement = ""

@@ -6,22 +6,32 @@ from datetime import date
 from pathlib import Path
 
 from fundusdesk.errors import UserError
+from fundusdesk.progress import Progress
 from fundusdesk.saving import atomic_path
 from fundusdesk.storage.copies import ViewingCopies
 from fundusdesk.storage.database import DamagedStoreError, Database
 from fundusdesk.storage.permissions import make_file, make_folder
+from fundusdesk.storage.photographs import refresh
 from fundusdesk.storage.records import Records
-from fundusdesk.storage.schema import VERSION, create_tables, version_of
+from fundusdesk.storage.schema import VERSION, create_version_2, version_of
 from fundusdesk.storage.version_1 import upgrade_version_1
+from fundusdesk.storage.version_2 import Report, upgrade_version_2
 
 STORE_FILE = "records.sqlite"
 BACKUPS = "backups"
 REVIEWED_LABELS = "reviewed.csv"
 
 
+def _unheard(_: Progress) -> None:
+    pass
+
+
 class Store(Records):
-    def __init__(self, folder: Path | None) -> None:
-        """Without a folder: records that last only as long as this object."""
+    def __init__(self, folder: Path | None, report: Report = _unheard) -> None:
+        """Without a folder: records that last only as long as this object.
+
+        `report` hears the steps of an upgrade, and nothing if none is needed.
+        """
         self.folder = folder
         if folder:
             path = folder / STORE_FILE
@@ -32,7 +42,7 @@ class Store(Records):
             make_folder(folder / "copies")
         super().__init__(Database(folder / STORE_FILE if folder else None))
         self.copies = ViewingCopies(folder / "copies" if folder else None)
-        _make_current(self, before_upgrading=self._back_up_before_upgrading)
+        _make_current(self, self._back_up_before_upgrading, report)
 
     @property
     def lasting_folder(self) -> Path:
@@ -56,7 +66,7 @@ class Store(Records):
 def open_backup(path: Path) -> Records:
     """To be changed. One of an earlier version is upgraded where it lies."""
     records = Records(Database(path))
-    _make_current(records, before_upgrading=lambda: None)
+    _make_current(records, lambda: None, _unheard)
     return records
 
 
@@ -65,7 +75,7 @@ def list_backups(folder: Path) -> list[Path]:
     return sorted((folder / BACKUPS).glob("*.sqlite"), reverse=True)
 
 
-def _make_current(records: Records, before_upgrading: Callable[[], None]) -> None:
+def _make_current(records: Records, before_upgrading: Callable[[], None], report: Report) -> None:
     """In one transaction, so that whatever stops it leaves the earlier version whole."""
     database = records.database
     try:
@@ -78,10 +88,14 @@ def _make_current(records: Records, before_upgrading: Callable[[], None]) -> Non
                     f"{database.path} was written by a newer FundusDesk. Upgrade to open it."
                 )
             if version == 0:
-                create_tables(database)
-            elif version == 1:
+                create_version_2(database)
+                upgrade_version_2(records, _unheard)
+            elif version < VERSION:
+                report(Progress("Backing the records up", 0, 0))
                 before_upgrading()
-                upgrade_version_1(records)
+                stale = upgrade_version_1(records, report) if version == 1 else []
+                upgrade_version_2(records, report)
+                refresh(records, stale)
         database.empty_journal()
     except BaseException:
         records.close()

@@ -17,10 +17,11 @@ from fundusdesk.clinic.evidence import Evidence, NameReading, Seat, Word
 from fundusdesk.clinic.history import Action, State
 from fundusdesk.clinic.patients import Patient, Person, is_described
 from fundusdesk.clinic.whose import Conflict, leading_claim, whose
+from fundusdesk.progress import Progress
 from fundusdesk.storage import codec
-from fundusdesk.storage.photographs import refresh
 from fundusdesk.storage.records import Records
-from fundusdesk.storage.schema import create_tables
+from fundusdesk.storage.schema import create_version_2
+from fundusdesk.storage.version_2 import Report
 
 # Each comes before the tables that it refers to.
 _TABLES = (
@@ -49,18 +50,24 @@ _OF_BOTH_EYES = """
 """
 
 
-def upgrade_version_1(records: Records) -> None:
-    """Within the caller's transaction. Photographs and exams keep their numbers."""
+def upgrade_version_1(records: Records, report: Report) -> list[int]:
+    """To version 2, within the caller's transaction. Photographs and exams keep their numbers.
+
+    Returns the photographs that need a refresh, once the store is of the current version.
+    """
     with records.database.writing() as connection:
         indexes = "SELECT name FROM sqlite_schema WHERE type = 'index' AND sql IS NOT NULL"
         for index in records.database.column(indexes):
             connection.execute(f"DROP INDEX {index}")
         for table in _TABLES:
             connection.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
-        create_tables(records.database)
+        create_version_2(records.database)
 
+        report(Progress("Copying the results", 0, 0))
         _copy_analyses(connection)
+        report(Progress("Copying the photographs", 0, 0))
         in_conflict = _copy_photographs(connection, _copy_exams(connection))
+        report(Progress("Copying the history", 0, 0))
         connection.executemany(
             "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)", _history(connection)
         )
@@ -69,7 +76,7 @@ def upgrade_version_1(records: Records) -> None:
         for table in _TABLES:
             connection.execute(f"DELETE FROM old_{table}")  # far quicker than DROP's own checks
             connection.execute(f"DROP TABLE old_{table}")
-        refresh(records, [*in_conflict, *records.database.column(_OF_BOTH_EYES)])
+        return [*in_conflict, *records.database.column(_OF_BOTH_EYES)]
 
 
 def _copy_analyses(connection: sqlite3.Connection) -> None:

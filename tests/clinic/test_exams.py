@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from fundusdesk.analysis.reasons import Fault
 from fundusdesk.clinic.evidence import Evidence, NameReading
 from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.opinions import Opinions
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
@@ -98,20 +99,23 @@ def test_no_mix_of_shots_loses_a_referral_or_passes_an_unseen_eye(shots):
     ],
 )
 def test_the_graders_word_outranks_the_models(model, review, result):
-    graded = photograph(model, review=review)
+    graded = photograph(model, opinions=Opinions(review))
     assert graded.verdict.result == result
     assert graded.analysis == ANALYSES[model]
 
 
 def test_an_exam_is_confirmed_only_when_all_that_counts_is_graded():
-    right, left = photograph("routine", review=Review(grade=0)), photograph("refer", "L", 2)
+    right, left = (
+        photograph("routine", opinions=Opinions(Review(grade=0))),
+        photograph("refer", "L", 2),
+    )
     cleared_shot = photograph("ungradable", number=3)
     assert not Exam(1, PATIENT, "", (right, left)).confirmed
     assert Exam(
         1,
         PATIENT,
         "",
-        (right, cleared_shot, photograph("refer", "L", 2, review=Review(grade=2))),
+        (right, cleared_shot, photograph("refer", "L", 2, opinions=Opinions(Review(grade=2)))),
     ).confirmed
 
 
@@ -129,21 +133,23 @@ def test_the_model_fills_a_missing_eye_and_flags_a_wrong_one():
 @pytest.mark.parametrize("finding", REFERRED_FINDINGS)
 @pytest.mark.parametrize("given", [{}, {"grade": 0}, {"ungradable": True}])
 def test_a_finding_that_a_grader_records_acts_as_the_models_does(finding, given):
-    graded = photograph("routine", review=Review(findings=(finding,), **given)).verdict
+    graded = photograph("routine", opinions=Opinions(Review(findings=(finding,), **given))).verdict
     models = analysis(**{finding: 0.9}).verdict
     assert (graded.result, graded.urgent) == (models.result, models.urgent)
     assert (graded.result, graded.urgent) == ("refer", finding in ACUTE_FINDINGS)
 
 
 def test_maculopathy_alone_leaves_the_models_grade_standing_and_still_to_give():
-    marked = photograph(analysis(referable=0.9, proliferative=0.9), review=Review(maculopathy=True))
+    marked = photograph(
+        analysis(referable=0.9, proliferative=0.9), opinions=Opinions(Review(maculopathy=True))
+    )
     assert (marked.verdict.grade, marked.verdict.urgent, marked.review.decided) == (4, True, False)
     assert photograph_reason(marked).endswith("(grade 4). The grader adds maculopathy.")
 
 
 def test_each_word_of_a_reason_has_its_author():
     left, own = (
-        photograph("check", review=Review(grade=0, findings=findings))
+        photograph("check", opinions=Opinions(Review(grade=0, findings=findings)))
         for findings in (None, ("amd",))
     )
     assert photograph_reason(left) == "Grader: no DR (grade 0). Model: signs of glaucoma."

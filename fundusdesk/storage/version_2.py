@@ -1,0 +1,35 @@
+"""Upgrade a version 2 store, whose exams had no follow-up."""
+
+from collections.abc import Callable
+from itertools import batched
+
+from fundusdesk.clinic.follow_up import DEFAULT_DAYS, Outcome
+from fundusdesk.progress import Progress
+from fundusdesk.storage.photographs import refresh
+from fundusdesk.storage.records import Records
+from fundusdesk.storage.schema import add_version_3
+
+type Report = Callable[[Progress], object]
+
+_PAGE = 500
+
+
+def upgrade_version_2(records: Records, report: Report) -> None:
+    """Within the caller's transaction. Most exams' outcomes follow from their results alone."""
+    database = records.database
+    report(Progress("Giving the exams their dates", 0, 0))
+    add_version_3(database)
+    for outcome in (Outcome.REFER, Outcome.RETAKE, Outcome.CHECK, Outcome.ROUTINE):
+        database.rows(
+            "UPDATE exams AS e SET outcome = ?1, owed = ?2, due = date(day, ?3), superseded ="
+            " EXISTS (SELECT 1 FROM exams WHERE record = e.record AND day > e.day)"
+            " WHERE result = ?4",
+            *(outcome, outcome.rank, f"+{DEFAULT_DAYS[outcome]} days", outcome.result),
+        )
+    urgent_or_graded = database.column(
+        "SELECT id FROM exams WHERE priority < 0"
+        " UNION SELECT exam_id FROM photographs WHERE reviewed AND exam_id IS NOT NULL"
+    )
+    for number, page in enumerate(batched(urgent_or_graded, _PAGE)):
+        report(Progress("Reading the graded exams", number * _PAGE, len(urgent_or_graded)))
+        refresh(records, [], page)

@@ -1,0 +1,17 @@
+"""Whether a result may be shown to whoever is at the window."""
+
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.masking import Mask
+from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.storage.programme import read_programme
+from fundusdesk.ui.desk import Desk
+
+
+def mask_of(desk: Desk) -> Mask:
+    who = desk.settings.who
+    return Mask(who, desk.settings.blind, read_programme(desk.store.database).may_give_second(who))
+
+
+def is_hidden(desk: Desk, item: Photograph | Exam) -> bool:
+    """By blind grading, or because this user may be the one to give its second opinion."""
+    return mask_of(desk).hides(item)
