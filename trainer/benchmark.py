@@ -24,7 +24,7 @@ from fundusdesk_trainer.data.tasks import Task
 from fundusdesk_trainer.evaluation.comparison import Comparison, Row
 from fundusdesk_trainer.evaluation.cost import measure_cost
 from fundusdesk_trainer.evaluation.epoch import Epoch
-from fundusdesk_trainer.evaluation.evaluate import evaluate_model, task_for, unseen_part
+from fundusdesk_trainer.evaluation.evaluate import evaluate_models, task_for, unseen_part
 from fundusdesk_trainer.evaluation.gallery import worst_mistakes
 from fundusdesk_trainer.evaluation.metrics import measure
 from fundusdesk_trainer.evaluation.paired import differences
@@ -65,11 +65,14 @@ def compare_models(
     if data:
         dataset = yield from load_dataset(data, task_for(models, task))
         dataset, left_out = unseen_part(dataset, models, split)
-        comparison.method = (
-            f"On {len(dataset):,} photographs; {left_out:,} that a model has seen were left out."
+        evaluated = yield from evaluate_models(
+            models, dataset, left_out, task.healthy_classes, device
         )
-        for model, row, table in zip(models, comparison.rows, tables, strict=True):
-            done = yield from evaluate_model(model, dataset, left_out, task.healthy_classes, device)
+        comparison.method = (
+            f"The task for all: {evaluated[0].evaluation.metrics.task()}. "
+            f"{left_out:,} that a model has seen were left out."
+        )
+        for model, row, table, done in zip(models, comparison.rows, tables, evaluated, strict=True):
             done.predictions.save(table)
             row.trials.append(done.evaluation.metrics)
             predictions.append((row.model, done.predictions))

@@ -56,6 +56,7 @@ def evaluate(
         )
     evaluation, metrics = done.evaluation, done.evaluation.metrics
     show_table(*metrics.output_table())
+    say(f"Accuracy is of {metrics.task()}.")
     show_table(*metrics.class_table())
     for name, theirs in {**metrics.sources, "All": metrics}.items():
         say(f"{name}: {theirs.summary()}.")

@@ -1,7 +1,7 @@
 """What a model is asked to learn, and each photograph's targets for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -62,6 +62,8 @@ class Labels:
     outputs: list[str]
     targets: NDArray[np.float32]
     """Photographs x outputs: 1, 0, or NaN where unknown."""
+    graded: bool = True
+    """Whether DR's levels, if all are there, are scored as one grade."""
 
     @property
     def activation(self) -> Literal["sigmoid", "softmax"]:
@@ -74,7 +76,7 @@ class Labels:
         return np.asarray(~np.isnan(self.targets[:, telling]).all(axis=1))
 
     def select(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Labels":
-        return Labels(self.kind, self.outputs, self.targets[rows])
+        return replace(self, targets=self.targets[rows])
 
     def with_classes(self, classes: Sequence[str]) -> "Labels":
         added = [name for name in classes if name not in self.outputs]

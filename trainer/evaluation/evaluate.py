@@ -9,22 +9,26 @@ import numpy as np
 from pydantic import BaseModel
 
 from fundusdesk.analysis.batch import screen_files
+from fundusdesk.analysis.rules import Rules, own_outputs
 from fundusdesk.analysis.screener import Screener
 from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import ImageFile
-from fundusdesk.models.card import RIGHT_EYE, Figure
+from fundusdesk.models.card import Figure
+from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model
 from fundusdesk.models.model_file import ModelFile
-from fundusdesk.models.probabilities import Floats
+from fundusdesk.models.probabilities import Floats, probabilities_of
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.lineage import Lineage
 from fundusdesk_trainer.data.tasks import Task, TaskKind
+from fundusdesk_trainer.evaluation.common_task import common_task
 from fundusdesk_trainer.evaluation.metrics import Metrics, measure
 from fundusdesk_trainer.evaluation.outcomes import health, result_figures
 from fundusdesk_trainer.evaluation.predictions import Predictions
 from fundusdesk_trainer.evaluation.statistics import Estimate, proportion
+from fundusdesk_trainer.features import model_logits
 
 
 class Evaluation(BaseModel):
@@ -84,36 +88,45 @@ def unseen_part(
 def evaluate_model(
     model: ModelFile, dataset: Dataset, left_out: int, healthy: set[str], device: Device = "auto"
 ) -> Generator[Progress | Notice, None, Evaluated]:
-    yield Progress(f"Screening with {model.card.name}")
-    notices: list[str] = []
-    with Screener(model, device, notices.append) as screener:
-        rules = screener.used.rules
-        outputs = _shared_outputs(model, list(rules.outputs), dataset)
-        verdicts, probabilities = yield from screen_dataset(screener, dataset, outputs)
-    yield from map(Notice, notices)
-    results = [verdict.result for verdict in verdicts]
-    scored = ~np.isnan(probabilities).any(axis=1)
+    (done,) = yield from evaluate_models([model], dataset, left_out, healthy, device)
+    return done
+
+
+def evaluate_models(
+    models: Sequence[ModelFile], dataset: Dataset, left_out: int, healthy: set[str], device: Device
+) -> Generator[Progress | Notice, None, list[Evaluated]]:
+    """Results are counted over all the photographs. Probabilities are scored on one task and the
+    same eyes for every model, and are the model's own even where screening takes another's."""
+    task = common_task([model.card for model in models], dataset.labels)
+    scored, screened = task.known, []
+    for model in models:
+        outputs = model.card.output_names if task.kind == "classes" else task.outputs
+        results, probabilities = yield from _screen(model, dataset, outputs, device)
+        scored &= ~np.isnan(probabilities).any(axis=1)
+        rules = Rules.of(model.card)
+        predictions = Predictions(replace(dataset, labels=task), rules, probabilities, outputs)
+        screened.append((model.card.name, results, predictions))
     if not scored.any():
         raise UserError("None of the photographs could be screened as a fundus photograph.")
-    if dataset.labels.kind == "classes":  # a class that only the model has is true of none
-        dataset = replace(dataset, labels=dataset.labels.with_classes(outputs))
-    predictions = Predictions(dataset, rules, probabilities, outputs).select(scored)
 
     diseased, well = health(dataset.labels, healthy)
-    said = np.array(results)
-    evaluation = Evaluation(
-        model=model.card.name,
-        left_out=left_out,
-        results=Counter(results),
-        diseased=int(diseased.sum()),
-        missed=int((said[diseased] == Result.ROUTINE).sum()),
-        referred=int((said[diseased] == Result.REFER).sum()),
-        caught=proportion(said[diseased] != Result.ROUTINE),
-        healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
-        by_result=result_figures(dataset, said, healthy, "test"),
-        metrics=measure(predictions),
-    )
-    return Evaluated(evaluation, predictions)
+    evaluated = []
+    for name, results, predictions in screened:
+        said, predictions = np.array(results), predictions.select(scored)
+        evaluation = Evaluation(
+            model=name,
+            left_out=left_out,
+            results=Counter(results),
+            diseased=int(diseased.sum()),
+            missed=int((said[diseased] == Result.ROUTINE).sum()),
+            referred=int((said[diseased] == Result.REFER).sum()),
+            caught=proportion(said[diseased] != Result.ROUTINE),
+            healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
+            by_result=result_figures(dataset, said, healthy, "test"),
+            metrics=measure(predictions),
+        )
+        evaluated.append(Evaluated(evaluation, predictions))
+    return evaluated
 
 
 def screen_dataset(
@@ -132,16 +145,17 @@ def screen_dataset(
     return verdicts, np.array(rows)
 
 
-def _shared_outputs(model: ModelFile, available: list[str], dataset: Dataset) -> list[str]:
-    """The model's own outputs that the labels have or, if there are none, those that it borrows."""
-    own, labelled = model.card.output_names, dataset.labels.outputs
-    shared = [name for name in own if name in labelled]
-    if not set(shared) - {RIGHT_EYE}:
-        shared = [name for name in available if name in labelled and name != RIGHT_EYE]
-    elif dataset.labels.kind == "classes" and model.card.activation == "softmax":
-        return own
-    if not shared:
-        raise UserError(
-            f"{model.card.name} gives {', '.join(own)}, but the labels are {', '.join(labelled)}."
-        )
-    return shared
+def _screen(
+    model: ModelFile, dataset: Dataset, outputs: list[str], device: Device
+) -> Generator[Progress | Notice, None, tuple[list[Result], Floats]]:
+    yield Progress(f"Screening with {model.card.name}")
+    notices: list[str] = []
+    with Screener(model, device, notices.append) as screener:
+        verdicts, probabilities = yield from screen_dataset(screener, dataset, outputs)
+    yield from map(Notice, notices)
+    card = model.card
+    if not set(outputs) <= set(own_outputs(card, find_model(DEFAULT_MODEL).card)):
+        logits = yield from model_logits(model, dataset.files, screener.device)
+        own = probabilities_of(card, logits)[:, [card.output_names.index(n) for n in outputs]]
+        probabilities = np.where(np.isnan(probabilities), np.nan, own)
+    return [verdict.result for verdict in verdicts], probabilities

@@ -58,7 +58,8 @@ class Metrics(BaseModel):
         """The one whose AUROC stands for the model. Classes have none."""
         if set(self.classes) == set(self.outputs):
             return None
-        return "referable" if "referable" in self.outputs else next(iter(self.outputs), None)
+        graded = tuple(self.classes) == GRADE_CLASSES and "referable" in self.outputs
+        return "referable" if graded else next(iter(self.outputs), None)
 
     @property
     def auroc(self) -> float | None:
@@ -66,6 +67,17 @@ class Metrics(BaseModel):
         names = [self.main_output] if self.main_output else self.outputs
         values = [found.value for name in names if (found := self.outputs[name].auroc)]
         return float(np.mean(values)) if values else None
+
+    def task(self) -> str:
+        """What accuracy, F1 and kappa are of, and on how many photographs."""
+        names = list(self.classes)
+        if tuple(names) == GRADE_CLASSES:
+            what = "DR grade"
+        elif self.main_output:
+            what = f"{title_of(names[1])} or not"
+        else:
+            what = " or ".join(title_of(name) for name in names if self.classes[name].photographs)
+        return f"{what}, on {sum(c.photographs for c in self.classes.values()):,} photographs"
 
     def summary(self) -> str:
         figures = [f"{self.photographs:,} photographs"]

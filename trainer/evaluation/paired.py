@@ -29,13 +29,17 @@ def differences(name: str, one: Predictions, against: str, other: Predictions) -
     groups = one.dataset.groups
     found: dict[str, Estimate | None] = {}
 
-    (classes, truth, said), (their_classes, _, they_said) = one.as_classes(), other.as_classes()
-    if classes == their_classes and (known := truth >= 0).any():
-        gain = ((said == truth) * 1.0 - (they_said == truth))[known]
+    (classes, truth, said), (their_classes, theirs, they_said) = (
+        one.as_classes(),
+        other.as_classes(),
+    )
+    same_task = classes == their_classes or (one.are_classes and other.are_classes)
+    if same_task and (known := (truth >= 0) & (theirs >= 0)).any():
+        gain = ((said == truth) * 1.0 - (they_said == theirs))[known]
         found["accuracy"] = bootstrap(lambda w: float(gain @ w / w.sum()), groups[known])
     outputs = [output for output in one.outputs if output in other.outputs]
     if outputs and not one.are_classes:
-        output = "referable" if "referable" in outputs else outputs[0]
+        output = "referable" if one.are_grades else outputs[0]
         first, second = (weighted_auroc(*side.column(output)) for side in (one, other))
         found[f"{title_of(output)} AUROC"] = bootstrap(lambda w: first(w) - second(w), groups)
     return [

@@ -38,6 +38,11 @@ class Predictions:
     def are_classes(self) -> bool:
         return self.dataset.labels.kind == "classes" and bool(self.rules.classes)
 
+    @property
+    def are_grades(self) -> bool:
+        """Where they are neither grades nor classes, the task is the first output."""
+        return self.dataset.labels.graded and set(DR_LEVELS) <= set(self.outputs)
+
     def column(self, output: str) -> tuple[Floats, Floats]:
         """Probabilities and targets."""
         index = self.outputs.index(output)
@@ -56,7 +61,7 @@ class Predictions:
         if self.are_classes:
             truth = np.where((targets == 1).any(axis=1), targets.argmax(axis=1), -1)
             return self.outputs, truth, self.probabilities.argmax(axis=1)
-        if set(DR_LEVELS) <= set(self.outputs):
+        if self.are_grades:
             levels = targets[:, [self.outputs.index(name) for name in DR_LEVELS]].sum(axis=1)
             rows = (dict(zip(self.outputs, row, strict=True)) for row in self.probabilities)
             grades = np.array([grade_of(row, self.rules) for row in rows], np.intp)

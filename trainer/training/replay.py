@@ -16,8 +16,8 @@ from torch import Tensor, nn
 
 from fundusdesk.models.runners.gpu_probe import GPU_LOCK, require_agreement
 
-GRADIENT_TOLERANCE = 0.5
-"""Rounding moves a gradient far more than an output, but only its direction matters."""
+GRADIENT_TOLERANCE = 0.75
+"""Only its direction matters. bfloat16 moves ResNet50's by 0.45; zeros or noise, by 1 or more."""
 
 
 @dataclass(frozen=True)

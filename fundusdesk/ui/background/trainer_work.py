@@ -119,7 +119,7 @@ def beside_current(
 ) -> Generator[Progress | Notice, None, Verdicts]:
     yield Progress("Starting")
     from fundusdesk_trainer.data.dataset import load_dataset
-    from fundusdesk_trainer.evaluation.evaluate import evaluate_model, unseen_part
+    from fundusdesk_trainer.evaluation.evaluate import evaluate_models, unseen_part
     from fundusdesk_trainer.evaluation.paired import differences
 
     settings, new, current = (
@@ -135,15 +135,8 @@ def beside_current(
         dataset = yield from load_dataset(settings.data, settings.task)
         dataset = dataset.select(np.array([str(s.path) in tested for s in dataset.samples]))
         dataset, left_out = unseen_part(dataset, [new, current])
-        both = []
-        for model in (new, current):
-            both.append(
-                (
-                    yield from evaluate_model(
-                        model, dataset, left_out, settings.task.healthy_classes, device
-                    )
-                )
-            )
+        healthy = settings.task.healthy_classes
+        both = yield from evaluate_models([new, current], dataset, left_out, healthy, device)
     except UserError as error:
         return Verdicts(
             str(error), [], [*doubts, "It could not be compared with the current model."]
