@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from fundusdesk.models.card import RESERVED_NAMES
 
@@ -49,6 +50,7 @@ _SPLITS = {
 _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-", "–", "—"}
 
 
+@lru_cache(4096)  # a table repeats a few words in every row
 def slug(text: str) -> str:
     """`Diabetic Retinopathy ` gives `diabetic_retinopathy`, and `2.0` gives `2`."""
     text = unicodedata.normalize("NFKC", text).strip().casefold()
@@ -59,6 +61,7 @@ def slug(text: str) -> str:
     )
 
 
+@lru_cache(4096)
 def canonical(text: str) -> str:
     """One name for a disease or grade, however a source spells or numbers it."""
     name = slug(text)
