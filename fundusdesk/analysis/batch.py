@@ -4,7 +4,8 @@ import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fundusdesk.analysis.dust import FEWEST_FRAMES, DustMap, DustMemory, camera_of
@@ -15,7 +16,7 @@ from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.errors import explain
 from fundusdesk.imaging.field import Field
 from fundusdesk.imaging.files import ImageFile, is_dicom
-from fundusdesk.imaging.identity import content_id
+from fundusdesk.imaging.identity import bytes_if_still, content_id
 from fundusdesk.imaging.picture import Picture, UnreadableError
 from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.imaging.shading import Shading, shading_of
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from fundusdesk.analysis.screener import Screener
 
 _LOOK_AHEAD = FEWEST_FRAMES + 4  # so that a folder's first photographs are cleaned too
+_SEVERAL = "The file holds several pictures. Give it its true suffix, .tif or .dcm."
 
 _log = logging.getLogger(__name__)
 
@@ -86,6 +88,10 @@ def screen_files(
             if earlier and not (sinks or complete):
                 return Screened(file, known_as, earlier, recalled=True)
             field = field_for(content, screener.model.card.preprocessing)
+            if field.picture.others:
+                raise UnreadableError(_SEVERAL)
+            # Dozens of photographs are under way, and their files would fill the memory.
+            field = replace(field, source=partial(bytes_if_still, file.path, known_as))
             decoded = _Decoded(file, known_as, field, shading_of(field), earlier)
         except Exception as error:
             return failed(file, known_as, error, _salvaged_tags(content))

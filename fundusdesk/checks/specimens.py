@@ -44,12 +44,19 @@ def write_classes(folder: Path, each: int, side: int = 300) -> Path:
     return folder
 
 
-def as_dicom(pixels: Pixels, frame: bytes = b"", **tags: object) -> bytes:
-    """An Ophthalmic Photography object. `frame` is the picture as JPEG or JPEG 2000."""
+def heic() -> bytes:
+    """`retina(224)`. It is a stored file, since the encoders of HEIC are under the GPL."""
+    return SAMPLE.with_suffix(".heic").read_bytes()
+
+
+def as_dicom(pixels: Pixels, frame: bytes = b"", syntax: str = "", **tags: object) -> bytes:
+    """An Ophthalmic Photography object. `frame` is the picture as JPEG or JPEG 2000, or in
+    the transfer `syntax`."""
     dataset, jpeg = Dataset(), frame.startswith(b"\xff\xd8")
     dataset.file_meta = FileMetaDataset()
     compressed = uid.JPEGBaseline8Bit if jpeg else uid.JPEG2000Lossless
-    dataset.file_meta.TransferSyntaxUID = compressed if frame else uid.ExplicitVRLittleEndian
+    usual = compressed if frame else uid.ExplicitVRLittleEndian
+    dataset.file_meta.TransferSyntaxUID = uid.UID(syntax or usual)
     dataset.SpecificCharacterSet = "ISO_IR 192"
     dataset.SOPClassUID = uid.OphthalmicPhotography8BitImageStorage
     dataset.SOPInstanceUID = uid.generate_uid(prefix=None)

@@ -4,8 +4,10 @@ import io
 import warnings
 from contextlib import suppress
 from datetime import datetime
+from typing import IO
 
 import pydicom
+from pydicom import uid
 
 from fundusdesk.imaging.tags import Tags
 
@@ -20,10 +22,20 @@ STUDY_KEYWORDS = (
 )
 
 
+def read_dataset(file: IO[bytes], *, stop_before_pixels: bool = False) -> pydicom.Dataset:
+    """Long values stay in the file until they are asked for. It may lack its preamble."""
+    dataset = pydicom.dcmread(file, "4 KB", stop_before_pixels, force=True)  # type: ignore[arg-type]
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit = dataset.original_encoding[0]
+        syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+        dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
+
+
 def salvage_tags(content: bytes) -> Tags:
     """Of a file whose picture cannot be decoded, so that its patient is not lost with it."""
     try:
-        return tags_of(pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True))
+        return tags_of(read_dataset(io.BytesIO(content), stop_before_pixels=True))
     except Exception:  # pydicom raises all kinds of things on damaged input
         return Tags(dicom=True)
 

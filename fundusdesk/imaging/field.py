@@ -42,8 +42,8 @@ class Field:
     """Share of the frame that is lit but outside the field: toolbars, panels, text."""
     box: tuple[int, int, int, int]
     """Left, top, right and bottom of the part of `picture` that the square shows."""
-    source: Callable[[], bytes] | None = None
-    """Gives the file's bytes again."""
+    source: Callable[[], bytes] = bytes
+    """Gives the file's bytes again, or none if it has gone since."""
 
     def sharper(self, size: int) -> "Field":
         """The same square and outline at `size` px, from as much of the file as that needs.
@@ -51,8 +51,9 @@ class Field:
         It is cut from the picture anew, so any dust that was taken off `pixels` is back.
         """
         picture, box = self.picture, self.box
-        if self.source and _is_too_reduced(self, _SHARP_ENOUGH * size):
-            picture = decode(self.source(), _short_side_for(self, _SHARP_ENOUGH * size))
+        enough = _SHARP_ENOUGH * size
+        if _is_too_reduced(self, enough) and (content := self.source()):
+            picture = decode(content, _short_side_for(self, enough))
             scale = picture.pixels.shape[1] / self.picture.pixels.shape[1]
             left, top, right, bottom = (round(edge * scale) for edge in box)
             box = left, top, right, bottom

@@ -1,12 +1,16 @@
 """Photographs are known by their content, not by their names."""
 
 import hashlib
+from contextlib import suppress
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusdesk.imaging.field import Field
+from fundusdesk.imaging.parts import read_bytes
+from fundusdesk.imaging.picture import UnreadableError
 
 PATTERN_BYTES = 64
 FINGERPRINT_BYTES = PATTERN_BYTES + 4 * 4 * 3
@@ -31,6 +35,14 @@ _MIRROR = np.packbits(_columns.ravel()[_FREQUENCIES] % 2 == 1)
 def content_id(content: bytes) -> str:
     """Equal only for equal files."""
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def bytes_if_still(path: Path, known_as: str) -> bytes:
+    """Cameras reuse file names, so this is empty unless the file at `path` has that content id."""
+    with suppress(UnreadableError):
+        if content_id(content := read_bytes(path)) == known_as:
+            return content
+    return b""
 
 
 def fingerprint(field: Field) -> bytes:

@@ -1,22 +1,27 @@
 """A decoded photograph, and why a file may not give one."""
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import UnidentifiedImageError
 
-from fundusdesk.errors import UserError
+from fundusdesk.errors import UserError, explain
 from fundusdesk.imaging.tags import Tags
 
 Pixels = NDArray[np.uint8]
 """Height x width x RGB."""
 
 MAX_MEGAPIXELS = 150
+MAX_PICTURES = 100
+"""In one TIFF or DICOM file."""
 
+_MARGINS = 1.25
 _GIANT_MEGAPIXELS = 50
 _giants_turn = threading.RLock()
 
@@ -40,6 +45,11 @@ class Picture:
     """Pixels of the file to one of `pixels`, along a side."""
     tags: Tags = field(default_factory=Tags)
     not_fundus: RuledOut | None = None
+    others: int = 0
+    """How many more photographs its file holds. `imaging.parts` gives each a path of its own."""
+
+    def followed_by(self, others: int) -> "Picture":
+        return replace(self, others=others)
 
 
 def room_for(width: int, height: int) -> AbstractContextManager[object]:
@@ -50,17 +60,31 @@ def room_for(width: int, height: int) -> AbstractContextManager[object]:
     return _giants_turn if megapixels > _GIANT_MEGAPIXELS else nullcontext()
 
 
-def spare_factor(short_side: int, at_least: int | None) -> int:
-    """What a decoded picture can be reduced by, leaving room for margins. A whole factor is
-    several times quicker than the exact one that the crop takes afterwards."""
-    return max(1, int(short_side / (1.5 * at_least))) if at_least else 1
+def require_few(pictures: int, limit: int = MAX_PICTURES) -> None:
+    if pictures > limit:
+        raise UnreadableError(f"The file holds over {MAX_PICTURES} pictures. Export them singly.")
 
 
-def to_eight_bits(samples: NDArray[np.generic], bits: int | None = None) -> Pixels:
-    """`bits` is the depth that the file declares. Without it, the least that holds the samples."""
-    if samples.dtype == np.uint8:
-        return samples.astype(np.uint8, copy=False)
-    peak = float(samples.max())
-    usual = (8, 10, 12, 14, 16) if samples.dtype.kind in "iu" else (1, 8, 16)
-    full = next((2**n - 1 for n in ([bits] if bits else usual) if peak < 2**n), peak)
-    return np.asarray(cv2.convertScaleAbs(samples, alpha=255 / full), np.uint8)  # type: ignore[arg-type]
+def reduced(pixels: Pixels, at_least: int | None) -> Pixels:
+    """Halved while that leaves room for margins: no other reduction is nearly as quick."""
+    while at_least and min(pixels.shape[:2]) / 2 >= _MARGINS * at_least:
+        half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        pixels = np.asarray(half, np.uint8)
+    return pixels
+
+
+@contextmanager
+def as_unreadable() -> Iterator[None]:
+    """Decoders raise all kinds of things on damaged input."""
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except MemoryError as error:
+        raise UnreadableError("There is not enough memory for a picture of this size.") from error
+    except UnidentifiedImageError as error:
+        raise UnreadableError("The file is damaged, or in a format that cannot be read.") from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise UnreadableError(f"The file cannot be read: {explain(error)}.") from error
+        raise UnreadableError(f"The file is damaged or cut short ({explain(error)}).") from error

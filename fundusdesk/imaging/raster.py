@@ -1,109 +1,84 @@
-"""Decode the ordinary picture formats: all but DICOM."""
+"""Decode the formats that hold one picture. Pillow reads their headers.
+
+libjpeg-turbo decodes JPEG, libpng PNG and OpenJPEG JPEG 2000: Pillow is half as quick at the
+second, and keeps only 8 bits of both. It decodes the rest itself.
+"""
 
 import io
 from contextlib import closing
-from datetime import datetime
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image
 
-from fundusdesk.imaging import jpeg
-from fundusdesk.imaging.picture import (
-    Picture,
-    Pixels,
-    UnreadableError,
-    room_for,
-    spare_factor,
-    to_eight_bits,
-)
-from fundusdesk.imaging.tags import Tags
+from fundusdesk.imaging.colour import adobe_rgb, as_rgb, from_cmyk, to_eight_bits
+from fundusdesk.imaging.exif import Exif
+from fundusdesk.imaging.jpeg import Jpeg
+from fundusdesk.imaging.picture import Picture, Pixels, room_for
 
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF", "PPM")
-_FLIPS: dict[object, int] = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # OpenCV's, by orientation
-_PNG_DEPTH_OFFSET = 24
+_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "JPEG2000", "GIF", "PPM", "AVIF")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1")
+_PNG_SIGNATURE_BYTES = 8
 _JPEG2000_START, _JPEG2000_DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
+_UNCALIBRATED, _ADOBE_RGB = 0xFFFF, "R03"
 
 Image.MAX_IMAGE_PIXELS = None  # room_for holds the limit
-# Reuse the memory of large pictures instead of faulting it in for each.
-Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
 cv2.setNumThreads(0)  # photographs are spread over the cores, not the rows of one
 
 
 def decode_raster(content: bytes, at_least: int | None = None) -> Picture:
-    stream = io.BytesIO(content)
-    image = Image.open(stream, formats=_FORMATS)
+    image = _opened(content)
     with room_for(*image.size), closing(image):
-        longest = max(image.size)
-        # A copy that stopped early can leave zeros, which decode without complaint.
-        if image.format in ("JPEG", "MPO") and content.rfind(jpeg.END, stream.tell()) < 0:
-            raise UnreadableError("The file is cut short.")
-        pixels = _pixels(image, content, at_least)
-        return Picture(pixels, longest / max(pixels.shape[:2]), Tags(taken=_date_taken(image)))
+        exif = _exif_of(image, content)
+        return exif.picture_of(_pixels(image, content, at_least), at_least)
 
 
-def deep_samples(content: bytes) -> NDArray[np.generic]:
-    """RGB of over 8 bits. Pillow keeps only the high byte, or wraps the brightest round to 0."""
-    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
-    if samples is None:
-        raise UnreadableError("The file is damaged or cut short.")
-    return np.asarray(cv2.cvtColor(samples, cv2.COLOR_BGR2RGB, samples))
+def _opened(content: bytes) -> Image.Image:
+    formats: tuple[str, ...] = _FORMATS
+    if content[8:12] in _HEIF_BRANDS:
+        import pi_heif
+
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, decode_threads=1)
+        formats += ("HEIF",)
+    return Image.open(io.BytesIO(content), formats=formats)
 
 
 def _pixels(image: Image.Image, content: bytes, at_least: int | None) -> Pixels:
-    if image.format == "PNG":  # decoding alone does not look at the checksums
-        Image.open(io.BytesIO(content)).verify()
     if image.format in ("JPEG", "MPO"):
-        if at_least:
-            image.draft("RGB", (at_least, at_least))
-        pixels = jpeg.strict_pixels(content, *image.size)
-        if pixels is not None and image.mode == "RGB":
-            return _turned(pixels, image.getexif().get(ExifTags.Base.Orientation))
-    if (depth := _depth(image, content)) > 8:
-        # Sixteen says nothing: cameras put fewer bits in such files.
-        upright = Image.fromarray(to_eight_bits(deep_samples(content), depth % 16 or None))
-    else:
-        upright = _upright_rgb(image)
-    factor = spare_factor(min(upright.size), at_least)
-    return np.asarray(upright.reduce(factor) if factor > 1 else upright)
+        pixels = Jpeg(content).pixels(at_least)
+        if image.mode != "CMYK":
+            return pixels
+        return from_cmyk(image, image.info.get("icc_profile"))  # now that it is known to be sound
+    if image.format in ("PNG", "JPEG2000"):
+        import imagecodecs
+
+        if image.format == "PNG":
+            return as_rgb(to_eight_bits(imagecodecs.png_decode(content)))
+        depth = 1 + content[content.index(_JPEG2000_START) + _JPEG2000_DEPTH_OFFSET] % 128
+        return as_rgb(to_eight_bits(imagecodecs.jpeg2k_decode(content), depth % 16 or None))
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return as_rgb(np.asarray(image if image.mode == mode else image.convert(mode)))
 
 
-def _depth(image: Image.Image, content: bytes) -> int:
-    match image.format:
-        case "PNG":
-            return content[_PNG_DEPTH_OFFSET]
-        case "TIFF":  # OpenCV widens 10 to 14 bits to 16
-            bits = int(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)))
-            return 16 if bits > 8 else bits
-        case "JPEG2000":
-            return 1 + content[content.index(_JPEG2000_START) + _JPEG2000_DEPTH_OFFSET] % 128
-    return 8
+def _exif_of(image: Image.Image, content: bytes) -> Exif:
+    if image.format == "PNG":  # Pillow would decode the picture to look for it
+        image.info.setdefault("exif", _png_chunk(content, b"eXIf"))
+    tags = image.getexif()
+    shot, profile = tags.get_ifd(ExifTags.IFD.Exif), image.info.get("icc_profile")
+    unnamed = not profile and shot.get(ExifTags.Base.ColorSpace) == _UNCALIBRATED
+    if unnamed and ExifTags.IFD.Interop in shot:
+        space = tags.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
+        profile = adobe_rgb() if space == _ADOBE_RGB else None
+    orientation, taken = ExifTags.Base.Orientation, ExifTags.Base.DateTimeOriginal
+    return Exif(max(image.size), tags.get(orientation), profile, shot.get(taken))
 
 
-def _turned(pixels: Pixels, orientation: object) -> Pixels:
-    """As an EXIF orientation says. Through Pillow it would cost two more copies."""
-    turned = cv2.transpose(pixels) if orientation in (5, 6, 7, 8) else pixels
-    flip = _FLIPS.get(orientation)
-    return np.asarray(turned if flip is None else cv2.flip(turned, flip), np.uint8)
-
-
-def _upright_rgb(image: Image.Image) -> Image.Image:
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        srgb = ImageCms.createProfile("sRGB")
-        converted = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-        return converted or image
-    if image.has_transparency_data:
-        clear = image if image.mode == "RGBA" else image.convert("RGBA")
-        image = Image.new("RGB", image.size, "black")
-        image.paste(clear, mask=clear)
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _date_taken(image: Image.Image) -> str:
-    stamp = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    try:
-        return datetime.strptime(str(stamp)[:10], "%Y:%m:%d").date().isoformat()
-    except ValueError:
-        return ""
+def _png_chunk(content: bytes, name: bytes) -> bytes:
+    place = _PNG_SIGNATURE_BYTES
+    while place < len(content) and (found := content[place + 4 : place + 8]).isalpha():
+        start = place + 8
+        end = start + int.from_bytes(content[place : place + 4])
+        if found == name:
+            return content[start:end]
+        place = end + 4  # past its checksum
+    return b""

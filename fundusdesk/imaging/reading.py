@@ -1,60 +1,36 @@
-"""Decode a file's bytes into upright 8-bit RGB."""
+"""Decode a file's bytes into upright 8-bit sRGB."""
 
 import io
-import stat
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
-from fundusdesk.errors import explain
-from fundusdesk.imaging.files import is_dicom
-from fundusdesk.imaging.picture import (
-    Picture,
-    Pixels,
-    RuledOut,
-    UnreadableError,
-)
+from fundusdesk.imaging.files import is_dicom, is_tiff
+from fundusdesk.imaging.parts import read_bytes as read_bytes
+from fundusdesk.imaging.picture import Picture, Pixels, RuledOut, UnreadableError, as_unreadable
 from fundusdesk.imaging.raster import decode_raster
 
 OVERLAY_MARK = b"FundusDesk overlay"
-MAX_FILE_BYTES = 1_250_000_000  # 150 megapixels of 16-bit RGBA
 
 _HEADER_BYTES = 1024
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device may never end
-            raise UnreadableError("It is not an ordinary file.")
-        if status.st_size > MAX_FILE_BYTES:
-            raise UnreadableError("The file is too large to be a photograph.")
-        return path.read_bytes()
-    except OSError as error:
-        raise UnreadableError(f"The file cannot be read: {explain(error)}.") from error
 
 
 def decode(content: bytes, at_least: int | None = None) -> Picture:
     """Decode a picture. With `at_least`, it may come reduced, to no side under that."""
     if not content:
         raise UnreadableError("The file is empty.")
-    try:
+    with as_unreadable():
         if is_dicom(content):
             from fundusdesk.imaging.dicom import decode_dicom  # pydicom is slow to import
 
             return decode_dicom(content, at_least)
+        if is_tiff(content):
+            from fundusdesk.imaging.tiff import decode_tiff
+
+            return decode_tiff(content, at_least)
         picture = decode_raster(content, at_least)
-    except UnreadableError:
-        raise
-    except MemoryError as error:
-        raise UnreadableError("There is not enough memory for a picture of this size.") from error
-    except UnidentifiedImageError as error:
-        raise UnreadableError("The file is damaged, or in a format that cannot be read.") from error
-    except Exception as error:  # decoders raise all kinds of things on damaged input
-        raise UnreadableError(f"The file is damaged or cut short ({explain(error)}).") from error
     return replace(picture, not_fundus=RuledOut("overlay")) if is_overlay(content) else picture
 
 

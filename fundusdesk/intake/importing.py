@@ -1,6 +1,7 @@
 """Put screened files on record: new ones, and known ones that may have moved or been renamed."""
 
 import os
+import time
 from dataclasses import replace
 from datetime import date
 from itertools import count
@@ -14,6 +15,7 @@ from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.whose import Claim, leading_claim, whose
 from fundusdesk.imaging.files import ImageFile, stamp_of
 from fundusdesk.imaging.identity import content_id
+from fundusdesk.imaging.parts import modified_at
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.intake.filing import exam_for
 from fundusdesk.intake.names import NameReader, as_text
@@ -178,6 +180,6 @@ def _may_be(photograph: Photograph, evidence: Evidence) -> bool:
 
 def _day_modified(path: Path) -> str:
     try:
-        return date.fromtimestamp(path.stat().st_mtime).isoformat()
+        return date.fromtimestamp(modified_at(path) or time.time()).isoformat()
     except (OSError, OverflowError, ValueError):
         return date.today().isoformat()

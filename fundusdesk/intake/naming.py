@@ -12,7 +12,7 @@ from typing import Literal
 
 from fundusdesk.clinic.patients import is_stand_in
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.files import IMAGE_SUFFIXES
+from fundusdesk.imaging.files import IMAGE_SUFFIXES, as_unpacked, split_page
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.intake.naming_dates import (
     FIRST_DIGITAL_YEAR,
@@ -57,18 +57,20 @@ class NamingRule:
 
     def read(self, path: Path, root: Path) -> Tags:
         """`root` is the folder that the user opened."""
-        stem = stem_of(path)
+        stem, folder = stem_of(path), as_unpacked(path.parent)
         usual = read_usual(stem)
         patient, taken = usual.patient if self.kind == "usual" else "", usual.taken
-        eyes = {*usual.eyes, eye_of_folder(path.parent.name)}
+        eyes = {*usual.eyes, eye_of_folder(folder.name)}
         if self.kind == "folder":
-            patient = _folder_id(path.parent.relative_to(root))
+            patient = _folder_id(as_unpacked(path.parent.relative_to(root)))
         elif self.kind == "pattern":
-            fields = self._matched(f"{path.parent.as_posix().rstrip('/')}/{stem}")
+            fields = self._matched(f"{folder.as_posix().rstrip('/')}/{stem}")
             patient = _given_id(fields["patient"])
             eyes.add(eye_of_word(fields.get("eye", "")))
             taken = day_of(fields["date"], FIRST_DIGITAL_YEAR) if "date" in fields else taken
         eyes.discard("")
+        if split_page(path)[1] is not None:  # the name cannot say which page is of its eye
+            eyes.clear()
         return Tags(patient=patient, eye=eyes.pop() if len(eyes) == 1 else "", taken=taken)
 
     def _matched(self, path: str) -> dict[str, str]:
@@ -105,6 +107,7 @@ class NamingRule:
 
 def stem_of(path: Path) -> str:
     """Composed, since macOS stores `ö` as two characters."""
+    path = split_page(path)[0]
     stem = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
     return unicodedata.normalize("NFC", stem.strip())
 

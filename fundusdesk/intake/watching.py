@@ -4,17 +4,19 @@ The folder is polled: change notifications do not cross most network shares.
 """
 
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.evidence import Seat
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.imaging.files import ImageFile, is_image, stamp_of, walk_files
+from fundusdesk.imaging.files import ImageFile, is_archive, is_image, stamp_of, walk_files
+from fundusdesk.imaging.parts import modified_at, parts_of
 from fundusdesk.imaging.picture import UnreadableError
 from fundusdesk.imaging.reading import decode, read_bytes
-from fundusdesk.intake.seating import CameraClock, Chair
+from fundusdesk.intake.seating import CameraClock, Chair, Sitting
 from fundusdesk.progress import Notice
 
 POLL_SECONDS = 0.2
@@ -50,8 +52,11 @@ class Arrival:
 @dataclass
 class _Pending:
     new: NewFile
+    sitting: Sitting | None
     stamp: str = ""
     since: float = 0
+    parts: deque[NewFile] = field(default_factory=deque)
+    """Once it is finished: its photographs that have not yet been handed on."""
 
 
 def watch_folder(folder: Path, chair: Chair) -> Generator[NewFile | Notice | None]:
@@ -105,21 +110,45 @@ class _Watch:
                 self._still.append(path)
             else:
                 waiting.stamp, waiting.since = stamp, time.monotonic()
+                waiting.parts.clear()
 
     def finished_files(self, until: float) -> Iterator[NewFile]:
         """Live shots first."""
         waiting = (self._pending[path] for path in self._still)
-        for number, one in enumerate(sorted(waiting, key=lambda one: not one.new.live)):
-            if not one.new.live and number >= _BACKLOG_STEP and time.monotonic() > until:
-                break
-            path = one.new.file.path
-            whole = _is_whole(path)
-            if whole or time.monotonic() - one.since > _PATIENCE_SECONDS:
-                self._done[path] = self._pending.pop(path).stamp
-                if not whole:
-                    self._broken[path] = one.new
-                if is_image(path):
-                    yield one.new
+        steps = 0
+        for one in sorted(waiting, key=lambda one: not one.new.live):
+            path, finished = one.new.file.path, False
+            while not finished:
+                if not one.new.live and steps >= _BACKLOG_STEP and time.monotonic() > until:
+                    return
+                steps += 1
+                if not (one.parts or self._finish(one)):
+                    break
+                new = one.parts.popleft() if one.parts else None
+                if finished := not one.parts:
+                    self._done[path] = self._pending.pop(path).stamp
+                if new:
+                    yield new
+
+    def _finish(self, one: _Pending) -> bool:
+        """Find its photographs, unless the camera may still be writing it."""
+        path = one.new.file.path
+        paths = parts_of(path)[0] if is_archive(path) or is_image(path) else []
+        # A ZIP's list of members is written last.
+        whole = paths != [path] if is_archive(path) else bool(paths) and all(map(_is_whole, paths))
+        if not whole:
+            if time.monotonic() - one.since <= _PATIENCE_SECONDS:
+                return False
+            self._broken[path] = one.new
+        of_one_visit = len({part.parent for part in paths}) == 1
+        for part in paths:
+            seat = one.new.seat
+            # A ZIP that was made just now may hold other patients' photographs, or old ones.
+            if is_archive(path) and part != path:
+                recent = CameraClock().seat_for(one.sitting, modified_at(part) or 0)
+                seat = seat if of_one_visit and recent else None
+            one.parts.append(NewFile(replace(one.new.file, path=part), one.new.live, seat))
+        return True
 
     def _forget_missing(self, stamps: dict[Path, str], returned: bool) -> None:
         if returned:
@@ -133,12 +162,12 @@ class _Watch:
 
     def _note_new(self, path: Path, live: bool) -> Iterator[Notice]:
         sitting = self._chair.sitting
-        seat = self._clock.seat_for(sitting, _modified(path)) if live else None
+        seat = self._clock.seat_for(sitting, modified_at(path) or 0) if live else None
         # A stalled copy that goes on may be the last patient's, or the camera's next shot.
         stalled = self._broken.pop(path, None)
         sure = stalled is None or stalled.seat == seat
         new = NewFile(ImageFile(path, self._folder), live, seat if sure else None)
-        self._pending[path] = _Pending(new)
+        self._pending[path] = _Pending(new, sitting)
         if live and sitting and not seat and is_image(path) and not self._told_of_dates:
             self._told_of_dates = True
             yield Notice(
@@ -154,17 +183,8 @@ def _volume_of(folder: Path) -> int | None:
         return None
 
 
-def _modified(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return 0
-
-
 def _is_whole(path: Path) -> bool:
     """A camera may pause in mid-file, or reserve the whole size before it writes."""
-    if not is_image(path):
-        return False
     try:
         content = read_bytes(path)
         pixels = decode(content, at_least=64).pixels

@@ -10,7 +10,8 @@ from pathlib import Path
 from PIL import Image
 
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.imaging.identity import content_id
+from fundusdesk.imaging import jpeg
+from fundusdesk.imaging.identity import bytes_if_still, content_id
 from fundusdesk.imaging.picture import Picture, UnreadableError
 from fundusdesk.imaging.reading import decode, encode_jpeg, read_bytes, shrink
 from fundusdesk.saving import save_bytes
@@ -20,7 +21,6 @@ _BULKY = 2_000_000  # bytes
 _LONGEST_SIDE = 4096
 _REDUCED_SIDE = 1600  # the most that a version 1 store kept of a bulky file
 _QUALITY = 95
-_JPEG = b"\xff\xd8"
 
 
 class ViewingCopies:
@@ -40,10 +40,10 @@ class ViewingCopies:
         """Its copy is bulky, or may have been reduced from a larger file. Only a header is read."""
         path = self.path(photograph.content_id)
         with suppress(OSError):
-            if path and (own_size := photograph.path.stat().st_size) > _BULKY:
-                if path.stat().st_size == own_size:
-                    with path.open("rb") as file:
-                        return file.read(len(_JPEG)) != _JPEG
+            if path and path.stat().st_size > _BULKY:
+                with path.open("rb") as file:
+                    return file.read(len(jpeg.START)) != jpeg.START
+            if path and photograph.path.stat().st_size > _BULKY:
                 with Image.open(path, formats=["JPEG"]) as copy:
                     return max(copy.size) <= _REDUCED_SIDE
         return False
@@ -69,7 +69,7 @@ class ViewingCopies:
             return b""
         own = copy if content_id(copy) == photograph.content_id else original_of(photograph)
         lasting = own or copy
-        if len(own) > _BULKY and not own.startswith(_JPEG):
+        if len(own) > _BULKY and not own.startswith(jpeg.START):
             with suppress(UnreadableError):
                 lasting = min(own, _as_jpeg(own), key=len)
         if lasting != copy and path.exists():  # its patient may have been erased meanwhile
@@ -79,7 +79,7 @@ class ViewingCopies:
     def strip_tags(self, photograph: Photograph) -> None:
         """Leave only the picture in the copy of a DICOM file."""
         path, copy = self.path(photograph.content_id), self._copy(photograph)
-        if path and copy and not copy.startswith(_JPEG):
+        if path and copy and not copy.startswith(jpeg.START):
             try:
                 _save(path, _as_jpeg(copy), durable=True)
             except UnreadableError:
@@ -90,9 +90,8 @@ class ViewingCopies:
 
 
 def original_of(photograph: Photograph) -> bytes:
-    """Cameras reuse file names, so the file at its path counts only if it is still it."""
-    content = _bytes_at(photograph.path)
-    return content if content_id(content) == photograph.content_id else b""
+    """Empty if the file has been moved or changed."""
+    return bytes_if_still(photograph.path, photograph.content_id)
 
 
 def _bytes_at(path: Path | None) -> bytes:

@@ -1,6 +1,5 @@
 import struct
 import zlib
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from pydicom import uid
-from pydicom.data import get_testdata_file
 
 from fundusdesk.checks.specimens import as_dicom
 from fundusdesk.imaging.files import list_images
@@ -135,11 +133,6 @@ def test_an_oversize_picture_is_refused_from_its_header():
 def test_junk_is_unreadable_and_nothing_worse(start, rest):
     with pytest.raises(UnreadableError):
         decode(start + rest)
-
-
-def test_lossless_jpeg_dicom_keeps_its_colours():
-    bars = decode(Path(get_testdata_file("SC_rgb_jpeg_gdcm.dcm", download=False)).read_bytes())
-    assert bars.pixels[5:50:20, 50].tolist() == [[255, 0, 0], [0, 255, 0], [0, 0, 255]]
 
 
 def test_dicom_tags_are_read(healthy):

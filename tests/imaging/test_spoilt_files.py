@@ -51,18 +51,30 @@ def test_a_corrupt_jpeg_in_dicom_gives_no_picture(colours, healthy):
         decode(as_dicom(healthy, frame, PhotometricInterpretation=colours))
 
 
-@pytest.mark.parametrize(
-    "quirk",
-    [
-        lambda c: c[:-2] + bytes(300) + c[-2:],
-        lambda c: c + b"a maker's trailer",
-        lambda c: c.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
-        lambda c: c.replace(b"JFIF\0\1", b"JFIF\0\3"),
-    ],
-)
-def test_a_cameras_harmless_quirk_changes_nothing(quirk, healthy):
+QUIRKS = {
+    "padding": lambda c: c[:-2] + bytes(300) + c[-2:],
+    "trailer": lambda c: c + b"a maker's trailer",
+    "stray bytes": lambda c: c.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
+    "stray bytes at a table": lambda c: c.replace(b"\xff\xc4", b"\0\0\xff\xc4", 1),
+    "unknown version": lambda c: c.replace(b"JFIF\0\1", b"JFIF\0\3"),
+    "blank spectrum": lambda c: c.replace(b"\x03\x11\0\x3f\0", b"\x03\x11\0\0\0", 1),
+}
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_a_cameras_harmless_quirk_changes_nothing_and_hides_no_damage(quirk, healthy):
     whole = encoded(healthy)
-    assert np.array_equal(decode(quirk(whole), 448).pixels, decode(whole, 448).pixels)
+    quirky = QUIRKS[quirk](whole)
+    assert quirky != whole
+    assert np.array_equal(decode(quirky, 448).pixels, decode(whole, 448).pixels)
+    with pytest.raises(UnreadableError, match="corrupt"):
+        decode(DAMAGE["a zeroed sector"](quirky, len(quirky) // 2), 448)
+
+
+@pytest.mark.parametrize("sampling", [0x411111, 0x121111, 0x211111, 0x111111])
+def test_any_chroma_sampling_is_read(sampling, healthy):
+    content = cv2.imencode(".jpg", healthy[..., ::-1], [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling])
+    assert cv2.absdiff(decode(content[1].tobytes()).pixels, healthy).mean() < 2
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -89,6 +101,14 @@ def test_a_deep_file_gives_the_plain_files_pixels(suffix, bits, healthy):
     for at_least in (None, 64):
         plain = decode(encoded(pixels, "PNG"), at_least)
         assert np.array_equal(decode(deep, at_least).pixels, plain.pixels)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.2])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_a_dark_deep_file_is_never_brightened(suffix, share, healthy):
+    content = cv2.imencode(suffix, widened(healthy[::3, ::3] * share, 16))[1].tobytes()
+    with pytest.raises(UnreadableError, match="far too dark, or has fewer bits"):
+        decode(content)
 
 
 @pytest.mark.parametrize("bits", [10, 12, 16])

@@ -70,11 +70,3 @@ def _torch_build() -> ModuleType:
     assert spec and spec.loader
     spec.loader.exec_module(module := module_from_spec(spec))
     return module
-
-
-def __getattr__(name: str) -> int:
-    if name != "TORCH_THREADS":
-        raise AttributeError(name)
-    from fundusdesk.models.torch_threads import TORCH_THREADS
-
-    return TORCH_THREADS
