@@ -22,6 +22,10 @@ from fundusdesk.analysis.results import (
 )
 
 _DISC_PER_SPAN = 0.4  # the fovea lies about two and a half disc widths from the disc's centre
+READING_ORDER = (
+    *(LesionKind.HAEMORRHAGE, LesionKind.MICROANEURYSM),
+    *(LesionKind.SOFT_EXUDATE, LesionKind.HARD_EXUDATE),
+)
 
 
 class Quadrant(StrEnum):
@@ -118,14 +122,31 @@ class Outlines:
         """To its nearest edge, in disc widths. Zero for one that covers the fovea."""
         if not (self.fovea and self.disc_width):
             return None
-        depth = cv2.pointPolygonTest(np.array(lesion.outline, np.float32), self.fovea, True)
-        return max(0.0, -depth) / self.disc_width
+        return _distance(lesion.outline, self.fovea) / self.disc_width
 
     @property
     def exudate_distances(self) -> list[float]:
         """Of each hard exudate from the fovea, nearest first. Soft ones are no sign of oedema."""
         distances = map(self.from_fovea, self._of_kind(LesionKind.HARD_EXUDATE))
         return sorted(distance for distance in distances if distance is not None)
+
+    @cached_property
+    def reading_order(self) -> list[int]:
+        """The lesions' places, kind by kind. Exudates go by their distance and the rest by size."""
+
+        def rank(place: int) -> tuple[int, float]:
+            kind, outline = lesion = self.lesions[place]
+            distance = self.from_fovea(lesion) if kind is LesionKind.HARD_EXUDATE else None
+            area = cv2.contourArea(np.array(outline, np.float32))
+            return READING_ORDER.index(kind), -area if distance is None else distance
+
+        return sorted(self.lesions, key=rank)
+
+    def lesion_at(self, point: tuple[float, float], reach: float) -> int | None:
+        """The place of the nearest, if it is within reach."""
+        near = [(_distance(one.outline, point), place) for place, one in self.lesions.items()]
+        distance, place = min(near, default=(math.inf, None))
+        return place if distance <= reach else None
 
     def _of_kind(self, kind: LesionKind) -> list[Lesion]:
         return [lesion for lesion in self.lesions.values() if lesion.kind is kind]
@@ -152,3 +173,7 @@ def centre_of(outline: Outline) -> Point:
 def vertical_ratio(cup: Outline, disc: Outline) -> float | None:
     cup_height, disc_height = (float(np.ptp([y for _, y in one])) for one in (cup, disc))
     return min(1.0, cup_height / disc_height) if disc_height else None
+
+
+def _distance(outline: Outline, point: tuple[float, float]) -> float:
+    return max(0.0, -cv2.pointPolygonTest(np.array(outline, np.float32), point, True))

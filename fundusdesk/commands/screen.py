@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,8 +19,10 @@ from fundusdesk.progress import Notice, Progress, finish
 from fundusdesk.workers import Device
 
 if TYPE_CHECKING:
+    from fundusdesk.imaging.files import ImageFile
     from fundusdesk.intake.naming import NamingRule
     from fundusdesk.intake.watching import Arrival
+    from fundusdesk.reports.overlays import OverlayFolder
     from fundusdesk.services.screeners import Screeners
     from fundusdesk.storage.settings import UserSettings
     from fundusdesk.storage.store import Store
@@ -56,6 +59,10 @@ def screen(
     ] = None,
     model: Model = "eff",
     overlays: Annotated[Path | None, typer.Option(help="Save heat maps in this folder.")] = None,
+    outlines: Annotated[
+        Path | None,
+        typer.Option(help="Outline every photograph, and save a mask of each in this folder."),
+    ] = None,
     patients: Patients = None,
     reports: Annotated[
         Path | None, typer.Option(help="Save a PDF for each exam in this folder.")
@@ -67,7 +74,6 @@ def screen(
     device: DeviceOption = "auto",
 ) -> int:
     """Screen photographs without a window."""
-    from fundusdesk.reports.overlays import OverlayFolder
     from fundusdesk.reports.record_wording import tray_text
     from fundusdesk.reports.wording import tally_text
     from fundusdesk.services import screening
@@ -75,17 +81,22 @@ def screen(
     from fundusdesk.storage.listing import Query, list_ids
 
     listing = screening.find_photographs(paths)
-    if not (out or patients or reports or overlays or keep):
+    if not (out or patients or reports or overlays or outlines or keep):
         raise UserError("Say where the results go, such as --out results.csv.")
-    if anonymous and (overlays or dicom):
-        raise UserError("--anonymous cannot go with --overlays or --dicom, which carry names.")
+    if anonymous and (overlays or outlines or dicom):
+        raise UserError(
+            "--anonymous cannot go with --overlays, --outlines or --dicom, which carry names."
+        )
     require_outputs((out, PHOTOGRAPH_TABLE), (patients, EXAM_TABLE), inputs=paths)
-    for target in filter(None, [overlays, reports]):
+    for target in filter(None, [overlays, outlines, reports]):
         require_folder(target)
 
-    sinks = [OverlayFolder(overlays, listing.images)] if overlays else []
     with _set_up(paths, model, device, naming, keep) as it:
-        work = screening.screen(it.store, it.settings, it.screeners, listing, it.rule, sinks)
+        sinks = _picture_folders(it.store, listing.images, overlays, outlines)
+        work = screening.screen(
+            *(it.store, it.settings, it.screeners, listing, it.rule, sinks),
+            outline_all=bool(outlines or reports),
+        )
         with showing_progress() as listen:
             done = finish(work, _reporter(listen))
         started = time.monotonic()
@@ -101,14 +112,14 @@ def screen(
             say(remark)
         if patients or reports or done.tray.total:
             say(f"Exams: {len(exams):,}. {tray_text(done.tray)}".strip())
-        for target in filter(None, [out, patients, overlays, reports]):
+        for target in filter(None, [out, patients, overlays, outlines, reports]):
             say(f"Saved {target}")
         say(NOTICE)
         if keep:
             with showing_progress() as listen:
                 finish(tidy_copies(it.store), listen)
     if failures := [failure for sink in sinks for failure in sink.failures]:
-        complain(f"Overlays that were not saved: {len(failures):,}. {failures[0]}")
+        complain(f"Overlays or masks that were not saved: {len(failures):,}. {failures[0]}")
     return int(bool(failures))
 
 
@@ -198,6 +209,24 @@ def _set_up(
             if lapsed := lapsed_notice(store):
                 complain(lapsed)
         yield _Setup(store, settings, screeners, rule)
+
+
+def _picture_folders(
+    store: "Store", files: list["ImageFile"], overlays: Path | None, masks: Path | None
+) -> list["OverlayFolder"]:
+    from fundusdesk.analysis.outlines import UNCORRECTED, Corrections
+    from fundusdesk.reports.overlays import Drawing, OverlayFolder, mask_png, overlay_of
+    from fundusdesk.storage.analyses import corrections_of
+
+    def corrections(content_id: str) -> Corrections:
+        # A store that does not last has none, and its one thread is not this worker.
+        return corrections_of(store, content_id) if store.folder else UNCORRECTED
+
+    kinds: list[tuple[Path | None, Drawing, str]] = [
+        (overlays, partial(overlay_of, anatomy=bool(masks)), ".jpg"),
+        (masks, mask_png, ".png"),
+    ]
+    return [OverlayFolder(to, files, draw, end, corrections) for to, draw, end in kinds if to]
 
 
 def _reporter(listen: Callable[[object], None]) -> Callable[[object], None]:

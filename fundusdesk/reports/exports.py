@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from fundusdesk.analysis.results import LesionKind
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.patients import Patient
@@ -10,6 +11,7 @@ from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.identity import content_id
 from fundusdesk.models.card import DR_LEVELS, FINDINGS, GRADABLE, RIGHT_EYE
+from fundusdesk.reports.outline_wording import outlined_text
 from fundusdesk.reports.record_wording import exam_reason, eye_text, flag_texts, photograph_reason
 from fundusdesk.reports.wording import reason_text
 from fundusdesk.storage.analyses import any_reviewed, models_used
@@ -24,6 +26,7 @@ _COLUMNS = (
     *("p_gradable", "model"),
 )
 _REVIEW_COLUMNS = ("model_result", "model_dr_grade", "model_reason", "grader", "graded_at", "note")
+_COUNT_COLUMNS = {kind: f"{kind}s" for kind in LesionKind}
 _EYE_FIGURES = ("dr_grade", "p_referable", "p_dr", "findings", "photographs")
 _EXAM_COLUMNS = (
     *("patient", "exam_date", "result", "right_result", "left_result", "urgent", "reason"),
@@ -49,7 +52,8 @@ def export_photographs(
     outputs = (name for model in models_used(records, ids) for name in model.rules.outputs)
     own = [f"p_{name}" for name in outputs if name not in _UNLISTED_OUTPUTS]
     reviews = _REVIEW_COLUMNS if any_reviewed(records, ids) else ()
-    header = list(dict.fromkeys([*_COLUMNS, *own, *reviews, *(f"p_{name}" for name in FINDINGS)]))
+    last = [*(f"p_{name}" for name in FINDINGS), "cup_to_disc", *_COUNT_COLUMNS.values()]
+    header = list(dict.fromkeys([*_COLUMNS, *own, *reviews, *last]))
     pseudonyms = Pseudonyms()
 
     def rows() -> Iterator[list[Cell]]:
@@ -113,12 +117,17 @@ def _photograph_row(photograph: Photograph, anonymous: bool) -> dict[str, Cell]:
     verdict, model, review = photograph.verdict, photograph.analysis.verdict, photograph.review
     estimated = [f"{eye_text(photograph)}."] if photograph.eye != photograph.labelled_eye else []
     flags = flag_texts(photograph.flags, anonymous=anonymous)
-    return {f"p_{name}": p for name, p in photograph.analysis.probabilities.items()} | {
+    outlines = photograph.outlines
+    reasons = [photograph_reason(photograph), outlined_text(outlines), *flags, *estimated]
+    return {
+        **{f"p_{name}": p for name, p in photograph.analysis.probabilities.items()},
+        **{_COUNT_COLUMNS[kind]: count for kind, count in (outlines.counts or {}).items()},
+        "cup_to_disc": outlines.cup_to_disc,
         "file": photograph.path,
         "patient": photograph.person.id if photograph.person else None,
         "eye": photograph.eye,
         "result": verdict.result,
-        "reason": " ".join([photograph_reason(photograph), *flags, *estimated]),
+        "reason": " ".join(filter(None, reasons)),
         "dr_grade": verdict.grade,
         "model": photograph.analysis.model.name,
         "model_result": model.result,

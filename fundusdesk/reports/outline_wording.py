@@ -1,6 +1,6 @@
 """Put outlines into a clinician's words."""
 
-from fundusdesk.analysis.outlines import Outlines, Quadrant
+from fundusdesk.analysis.outlines import READING_ORDER, Outlines, Quadrant
 from fundusdesk.analysis.results import Lesion, LesionKind
 
 LESION_NAMES = {
@@ -10,11 +10,6 @@ LESION_NAMES = {
     LesionKind.SOFT_EXUDATE: "soft exudate",
 }
 
-_ORDER = (
-    *(LesionKind.HAEMORRHAGE, LesionKind.MICROANEURYSM),
-    *(LesionKind.SOFT_EXUDATE, LesionKind.HARD_EXUDATE),
-)
-
 
 def lesions_text(outlines: Outlines) -> str:
     """Such as `14 haemorrhages in 3 quadrants; 1 hard exudate, 0.4 disc widths from the fovea.`
@@ -22,8 +17,13 @@ def lesions_text(outlines: Outlines) -> str:
     Blank where none is outlined.
     """
     counts = outlines.counts or {}
-    parts = [_kind_text(outlines, kind, counts[kind]) for kind in _ORDER if counts.get(kind)]
+    parts = [_kind_text(outlines, kind, counts[kind]) for kind in READING_ORDER if counts.get(kind)]
     return f"{'; '.join(parts)}." if parts else ""
+
+
+def outlined_text(outlines: Outlines) -> str:
+    """The lesions, to follow a result's reason."""
+    return f"Outlined: {text}" if (text := lesions_text(outlines)) else ""
 
 
 def disc_text(outlines: Outlines) -> str:
@@ -45,6 +45,12 @@ def quadrants_text(outlines: Outlines, kind: LesionKind) -> str:
     """Such as `3 superotemporal, 1 inferonasal`."""
     counts = outlines.by_quadrant(kind)
     return ", ".join(f"{counts[quadrant]} {quadrant}" for quadrant in Quadrant if counts[quadrant])
+
+
+def all_quadrants_text(outlines: Outlines) -> str:
+    """A sentence for each kind."""
+    texts = {LESION_NAMES[kind]: quadrants_text(outlines, kind) for kind in READING_ORDER}
+    return " ".join(f"{name.capitalize()}s: {text}." for name, text in texts.items() if text)
 
 
 def _kind_text(outlines: Outlines, kind: LesionKind, count: int) -> str:

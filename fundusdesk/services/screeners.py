@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from fundusdesk.models.catalogue import find_model
@@ -22,6 +23,8 @@ class Screeners:
         self._loaded: dict[tuple[str, Device, float | None], Screener] = {}
         self._loading = threading.Lock()
         self._notices: deque[Notice] = deque()
+        self._hurried = 0
+        self._calm = threading.Condition()
 
     def __enter__(self) -> Self:
         return self
@@ -41,6 +44,23 @@ class Screeners:
             if key not in self._loaded:
                 self._loaded[key] = Screener(model, device, self._hear, threshold)
             return self._loaded[key]
+
+    @contextmanager
+    def ahead_of_batches(self) -> Iterator[None]:
+        """For short work that someone is waiting to see."""
+        with self._calm:
+            self._hurried += 1
+        try:
+            yield
+        finally:
+            with self._calm:
+                self._hurried -= 1
+                self._calm.notify_all()
+
+    def give_way(self) -> None:
+        """A batch's workers call this before each photograph."""
+        with self._calm:
+            self._calm.wait_for(lambda: not self._hurried)
 
     def notices(self) -> Iterator[Notice]:
         """What the screeners have said since this was last asked, such as that a GPU failed."""

@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from fundusdesk.analysis.batch import Sink, screen_files
+from fundusdesk.analysis.results import Analysis
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.evidence import Seat
 from fundusdesk.clinic.photographs import Photograph
@@ -22,8 +23,9 @@ from fundusdesk.intake.seating import Chair
 from fundusdesk.intake.watching import Arrival, NewFile, watch_folder
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.services.camera_care import CameraCare
+from fundusdesk.services.outlines import with_outlines
 from fundusdesk.services.screeners import Screeners
-from fundusdesk.storage.analyses import mark_untidy
+from fundusdesk.storage.analyses import add_stages, mark_untidy
 from fundusdesk.storage.listing import Query, Tray, count_tray
 from fundusdesk.storage.settings import UserSettings
 from fundusdesk.storage.store import Store
@@ -77,8 +79,12 @@ def screen(
     paths: Sequence[Path] | Listing,
     rule: NamingRule | None = None,
     sinks: Sequence[Sink] = (),
+    outline_all: bool = False,
 ) -> Generator[Started | Progress | Notice, None, Finished]:
-    """`rule` reads all the names afresh. Without it, each folder has its own from `settings`."""
+    """`rule` reads all the names afresh. Without it, each folder has its own from `settings`.
+
+    `outline_all` outlines every photograph, and not only those whose result could change by it.
+    """
     if not isinstance(paths, Listing):
         yield Progress("Looking for photographs")
         paths = find_photographs(paths)
@@ -87,7 +93,7 @@ def screen(
     yield Started(run.id)
     results: Counter[Result] = Counter()
     recalled, started, due = 0, time.monotonic(), 0.0
-    with run.care, closing(run.screen(paths.images, sinks)) as events:
+    with run.care, closing(run.screen(paths.images, sinks, outline_all=outline_all)) as events:
         for event in events:
             if isinstance(event, Notice):
                 yield event
@@ -139,18 +145,25 @@ class _Import:
         self.id = self._intake.import_id
 
     def screen(
-        self, files: Iterable[ImageFile], sinks: Sequence[Sink] = (), seat: Seat | None = None
+        self,
+        files: Iterable[ImageFile],
+        sinks: Sequence[Sink] = (),
+        seat: Seat | None = None,
+        outline_all: bool = False,
     ) -> Generator[_Filed | Notice, None, None]:
         store, lasting = self._store, self._store.folder is not None
         results = screen_files(
             *(self._screener, files, sinks),
-            recall=store.recall if lasting else None,  # one that does not last has a single thread
+            recall=self._recall if lasting else None,  # one that does not last has a single thread
             keep=store.copies.keep if lasting else None,
             dust=self.care.memory(),
             patient_of=partial(self._intake.patient_of, seat=seat),
+            complete=partial(with_outlines, self._screener) if outline_all else None,
         )
         with closing(results):
             for screened in results:
+                if outline_all and screened.recalled:
+                    add_stages(store, screened.content_id, screened.analysis.stages)
                 photograph = self._intake.add(screened, seat)
                 if store.copies.needs_tidying(photograph):
                     mark_untidy(store, photograph.content_id)
@@ -158,3 +171,7 @@ class _Import:
                 yield from self._screeners.notices()
                 if not screened.recalled:
                     yield from self.care.note(screened.analysis)
+
+    def _recall(self, content_id: str) -> Analysis | None:
+        self._screeners.give_way()  # it is the first that a worker does with each photograph
+        return self._store.recall(content_id)

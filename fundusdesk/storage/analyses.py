@@ -1,7 +1,9 @@
 """Save what is known of a file's bytes: its analysis, stage by stage, and its review."""
 
+from collections.abc import Mapping
+
+from fundusdesk.analysis.outlines import UNCORRECTED, Corrections
 from fundusdesk.analysis.results import Analysis, ModelUsed, StageResult
-from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.storage import codec
 from fundusdesk.storage.database import LISTED
@@ -35,14 +37,30 @@ def add_stage(records: Records, content_id: str, name: str, result: StageResult)
     )
 
 
+def add_stages(records: Records, content_id: str, stages: Mapping[str, StageResult]) -> None:
+    """Those that it lacks, unless it has been deleted meanwhile. Lost ones can be made again."""
+    database = records.database
+    with records.transaction(durable=False):
+        if database.value("SELECT 1 FROM analyses WHERE content_id = ?", content_id):
+            had = database.column("SELECT name FROM stages WHERE content_id = ?", content_id)
+            for name in stages.keys() - had:
+                add_stage(records, content_id, name, stages[name])
+
+
+def save_corrections(records: Records, content_id: str, corrections: Corrections) -> None:
+    query = "INSERT OR REPLACE INTO corrections VALUES (?, ?)"
+    records.database.rows(query, content_id, codec.CORRECTIONS.text(corrections))
+
+
+def corrections_of(records: Records, content_id: str) -> Corrections:
+    query = "SELECT corrections FROM corrections WHERE content_id = ?"
+    text = records.database.value(query, content_id)
+    return codec.CORRECTIONS.read(text) if text else UNCORRECTED
+
+
 def save_tags(records: Records, content_id: str, tags: Tags) -> None:
     query = "UPDATE analyses SET tags = ? WHERE content_id = ?"
     records.database.rows(query, codec.TAGS.text(tags), content_id)
-
-
-def save_review(records: Records, content_id: str, review: Review) -> None:
-    query = "INSERT OR REPLACE INTO reviews VALUES (?, ?)"
-    records.database.rows(query, content_id, codec.REVIEW.text(review))
 
 
 def any_reviewed(records: Records, photograph_ids: list[int]) -> bool:

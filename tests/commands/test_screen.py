@@ -20,7 +20,8 @@ from fundusdesk.storage.settings import Clinic, UserSettings
 COLUMNS = (
     "file,patient,eye,result,reason,p_dr,p_referable,dr_grade,p_glaucoma,p_cataract,p_amd,"
     "p_hypertension,p_myopia,p_other,p_gradable,model,"
-    "p_oedema,p_occlusion,p_detachment,p_disc_swelling,p_macular"
+    "p_oedema,p_occlusion,p_detachment,p_disc_swelling,p_macular,"
+    "cup_to_disc,microaneurysms,haemorrhages,hard_exudates,soft_exudates"
 )
 
 

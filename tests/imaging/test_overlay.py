@@ -1,15 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 from helpers import encoded, screened
 
+from fundusdesk.analysis.outlines import Outlines
 from fundusdesk.analysis.results import Dust, Spot
 from fundusdesk.checks.specimens import retina
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.identity import as_rows, fingerprint, mirrored, same_photograph
-from fundusdesk.imaging.overlay import draw_overlay, heat_layers, overlay_jpeg
+from fundusdesk.imaging.overlay import draw_overlay, heat_layers
 from fundusdesk.imaging.reading import decode, resize
 from fundusdesk.reports.layers import layers_of
+from fundusdesk.reports.overlays import overlay_of
 from fundusdesk.reports.wording import reason_text
 
 
@@ -31,16 +31,15 @@ def test_a_healthy_eye_stays_clear(screener, healthy):
 
 def test_an_overlay_shows_the_whole_frame_and_is_never_screened(screener, diseased):
     frame = np.pad(diseased, ((0, 0), (450, 450), (0, 0)))
-    content = overlay_jpeg(frame, layers_of(screened(screener, frame)), "Any DR")
+    analysis = screened(screener, frame)
+    content = overlay_of(analysis, Outlines.of(analysis), frame)
     assert decode(content).pixels.shape == (512, 1024, 3)
     assert "overlay" in reason_text(screened(screener, content).verdict)
 
 
-def test_dust_is_ringed_only_on_request_and_stays_in_view(screener, healthy):
+def test_dust_is_marked_and_stays_in_view(healthy):
     dust = Dust(digest="", camera="", spots=(Spot(0.3, 0.6, 0.01), Spot(1.2, 0.5, 0.01)))
-    analysis = replace(screened(screener, healthy), stages={"dust": dust})
-    assert (draw_overlay(healthy, layers_of(analysis)) == healthy).all()
-    changed = (draw_overlay(healthy, layers_of(analysis, dust=True)) != healthy).any(axis=2)
+    changed = (draw_overlay(healthy, layers_of(None, dust=dust)) != healthy).any(axis=2)
     assert np.allclose(np.argwhere(changed).mean(axis=0), (540, 270), atol=2)
     assert not changed[535:545, 265:275].any()
 

@@ -8,6 +8,7 @@ from fundusdesk.analysis.results import Dust, Scores, Spot
 from fundusdesk.models.card import FINDINGS, Output, title_of
 from fundusdesk.outputs import PDF_REPORT
 from fundusdesk.progress import Notice
+from fundusdesk.reports.layers import legend_of
 from fundusdesk.storage.settings import Clinic
 from fundusdesk.ui.widgets import asking
 
@@ -22,7 +23,7 @@ def bars(user):
 def test_the_disease_behind_a_result_leads_and_quiet_findings_fold_away(user, tmp_path):
     user.file(tmp_path, {"1_left.jpg": analysis(detachment=0.999)})
     assert bars(user) == [["detachment", "referable"], []]
-    assert user.page.viewer.finding.currentData() == "detachment"
+    assert user.page.viewer.heat.finding.currentData() == "detachment"
     user.page.result.bars.more.click()
     assert set(bars(user)[0]) == {"dr", "referable", *FINDINGS}
 
@@ -116,7 +117,7 @@ def test_the_viewer_rings_the_dust_on_request(user, tmp_path):
     viewer = user.page.viewer
     assert (viewer.dust_on.text(), viewer.canvas.layers) == ("Dust (2)", [])
     user.press("d")
-    assert len(viewer.canvas.layers) == 2
+    assert [name for name, _ in legend_of(viewer.canvas.layers)] == ["Dust"]
     user.press("j")
     assert (viewer.dust_on.isVisible(), viewer.canvas.layers) == (False, [])
 

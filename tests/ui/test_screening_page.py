@@ -57,12 +57,12 @@ def test_the_viewer(user, diseased, tmp_path):
     assert (canvas.image.width(), canvas.zoom, middle.red()) == (1411, 2.25, middle.green())
 
     user.open(write(tmp_path / "a.jpg", diseased))
-    grad_cam = viewer.heat
+    assert canvas.switches.heat is None
     user.press("h")
-    assert canvas.layers == []
-    viewer.method.choose("LayerCAM")
-    user.press("h")
-    assert viewer.heat.levels.shape != grad_cam.levels.shape
+    grad_cam = canvas.switches.heat
+    viewer.heat.method.choose("LayerCAM")
+    user.press("h", "h")
+    assert canvas.switches.heat.levels.shape != grad_cam.levels.shape
     user.press("c")
     assert user.dialog().cards.count() == 3
     user.dialog().reject()
@@ -103,10 +103,10 @@ def test_grading_by_key_with_notes_undo_and_blind_mode(user, day, qtbot):
     user.press("n", Qt.Key.Key_Return)
     assert not user.photograph.review.decided
     assert [result is None for _, result in user.listed()] == [True, True, False, True]
-    assert (user.page.result.badge.text(), user.page.viewer.heat) == ("To grade", None)
+    assert (user.page.result.badge.text(), user.page.viewer.canvas.layers) == ("To grade", [])
     user.press("0")
     assert user.page.result.badge.text() == "Routine"
-    assert user.page.viewer.heat is not None
+    assert user.page.viewer.heat.on.isEnabled()
     assert {label.textFormat() for label in user.page.findChildren(QLabel)} == {
         Qt.TextFormat.PlainText
     }

@@ -38,7 +38,8 @@ class CompareDialog(Dialog):
         badge, picture, bars = Badge(), PictureBox(200), Probabilities()
         picture.setFixedHeight(250)
         badge.show_verdict(analysis.verdict)
-        picture.show_image(to_image(draw_overlay(frame_pixels, layers_of(analysis))))
+        heat = analysis.heat.get(analysis.verdict.focus)
+        picture.show_image(to_image(draw_overlay(frame_pixels, layers_of(None, heat))))
         reason = Label(reason_text(analysis.verdict), wrap=True)
         card = frame(
             column(

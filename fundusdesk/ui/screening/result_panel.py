@@ -2,13 +2,15 @@
 
 from PySide6.QtWidgets import QFrame
 
+from fundusdesk.analysis.outlines import Outlines
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.reports.outline_wording import all_quadrants_text, disc_text, outlined_text
 from fundusdesk.reports.record_wording import change_texts, eye_text, flag_texts, photograph_reason
 from fundusdesk.reports.wording import reason_text
 from fundusdesk.storage.history import history_of
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.lists.model import is_hidden
+from fundusdesk.ui.masking import is_hidden
 from fundusdesk.ui.patients.editing import PhotographDialog
 from fundusdesk.ui.screening.review import ReviewPanel
 from fundusdesk.ui.widgets.asking import Dialog
@@ -38,6 +40,7 @@ class ResultPanel(QFrame):
         self._file = Label(role="small", wrap=True)
         self.badge = Badge()
         self.reason = Label(wrap=True)
+        self.outlined = Label(wrap=True)
         self._model_said = Label(role="muted", wrap=True)
         self.flags = Label(role="warning", wrap=True)
         self.bars = Probabilities()
@@ -48,8 +51,8 @@ class ResultPanel(QFrame):
         heading.setStretch(0, 1)
         self._content = scrolling(
             column(
-                *(heading, row(self.badge, None), self.reason, self._model_said, self.flags, 2),
-                *(self.bars, None),
+                *(heading, row(self.badge, None), self.reason, self.outlined),
+                *(self._model_said, self.flags, 2, self.bars, None),
                 margin=14,
             )
         )
@@ -65,7 +68,7 @@ class ResultPanel(QFrame):
         if photograph is None:
             return
         verdict, model = photograph.verdict, photograph.analysis.verdict
-        hidden = is_hidden(photograph, self._desk.settings.blind)
+        hidden = is_hidden(self._desk, photograph)
         eye = [] if verdict.result is Result.NOT_FUNDUS else [eye_text(photograph)]
         self.patient.setText(str(photograph.person or "No patient"))
         self._file.setText(" · ".join([*eye, photograph.day, photograph.path.name]))
@@ -76,17 +79,23 @@ class ResultPanel(QFrame):
             if hidden
             else photograph_reason(photograph)
         )
+        self._show_outlines(Outlines() if hidden else photograph.outlines)
         said = f"Model: {result_text(model.result, model.urgent).lower()}. {reason_text(model)}"
         self._model_said.say(said if photograph.review.decided else "")
         self.flags.say("\n".join(flag_texts(photograph.flags)))
         self.bars.show_analysis(None if hidden else photograph.analysis)
+
+    def _show_outlines(self, outlines: Outlines) -> None:
+        lesions = outlined_text(outlines) or ("No lesion outlined." if outlines.counts else "")
+        self.outlined.say("\n".join(filter(None, [lesions, disc_text(outlines)])))
+        self.outlined.setToolTip(tip_text(all_quadrants_text(outlines)))
 
     def _edit(self) -> None:
         if self.photograph:
             PhotographDialog(self, self._desk, self.photograph).open()
 
     def _show_history(self) -> None:
-        if self.photograph and not is_hidden(self.photograph, self._desk.settings.blind):
+        if self.photograph and not is_hidden(self._desk, self.photograph):
             table = Table(["When", "Who", "What", "From", "To", "Model"])
             table.fill(
                 [

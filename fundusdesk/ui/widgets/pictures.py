@@ -1,5 +1,6 @@
 """Show pixels."""
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -9,16 +10,17 @@ from fundusdesk.ui.theme import DARK
 
 
 def to_image(pixels: Pixels) -> QImage:
-    """From RGB or RGBA, in the format that Qt draws fastest. Safe in any thread."""
-    height, width, channels = pixels.shape
-    formats = QImage.Format
-    given, drawn = (
-        (formats.Format_RGB888, formats.Format_RGB32)
-        if channels == 3
-        else (formats.Format_RGBA8888, formats.Format_ARGB32_Premultiplied)
-    )
+    """In the format that Qt draws fastest. Safe in any thread."""
+    height, width, _ = pixels.shape
     content = pixels.tobytes()
-    return QImage(content, width, height, width * channels, given).convertToFormat(drawn)
+    given = QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return given.convertToFormat(QImage.Format.Format_RGB32)
+
+
+def to_pixels(image: QImage) -> Pixels:
+    rgb = image.convertToFormat(QImage.Format.Format_RGB888)
+    rows = np.frombuffer(rgb.constBits(), np.uint8).reshape(rgb.height(), -1)
+    return rows[:, : 3 * rgb.width()].reshape(rgb.height(), -1, 3).copy()
 
 
 def draw_fitted(painter: QPainter, box: QRectF, image: QImage) -> None:
