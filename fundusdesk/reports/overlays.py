@@ -16,7 +16,7 @@ from fundusdesk.analysis.masks import mask_of
 from fundusdesk.analysis.outlines import UNCORRECTED, Corrections, Outlines
 from fundusdesk.analysis.results import Analysis
 from fundusdesk.errors import UserError, explain
-from fundusdesk.imaging.files import IMAGE_SUFFIXES, ImageFile
+from fundusdesk.imaging.files import IMAGE_SUFFIXES, ImageFile, as_unpacked
 from fundusdesk.imaging.overlay import overlay_jpeg
 from fundusdesk.imaging.picture import Picture, Pixels
 from fundusdesk.imaging.reading import OVERLAY_MARK, is_overlay
@@ -87,7 +87,8 @@ class OverlayFolder:
         shared = _key(path.with_suffix("")) in self._shared_stems
         stem = path.stem if path.suffix.lower() in IMAGE_SUFFIXES and not shared else path.name
         stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
-        folder = self._folder / self._prefixes[file.root] / path.parent.relative_to(file.root)
+        below = self._prefixes[file.root] / path.parent.relative_to(file.root)
+        folder = self._folder / as_unpacked(below)
         names = (f"{stem}_overlay{f'_{n}' if n > 1 else ''}{self._suffix}" for n in count(1))
         with self._lock:
             target = next(folder / name for name in names if self._is_free(folder / name))

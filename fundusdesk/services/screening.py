@@ -15,7 +15,8 @@ from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.evidence import Seat
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.files import ImageFile, Listing, list_images
+from fundusdesk.imaging.files import ImageFile, Listing, file_holding
+from fundusdesk.imaging.parts import list_photographs
 from fundusdesk.intake.importing import Intake
 from fundusdesk.intake.names import NameReader
 from fundusdesk.intake.naming import NamingRule
@@ -64,9 +65,9 @@ def warm_up(store: Store, settings: UserSettings, screeners: Screeners) -> str:
 
 
 def find_photographs(paths: Sequence[Path]) -> Listing:
-    if missing := [path for path in paths if not path.exists()]:
+    if missing := [path for path in paths if not file_holding(path).exists()]:
         raise UserError(f"There is no file or folder {missing[0]}.")
-    listing = list_images(paths)
+    listing = list_photographs(paths)
     if not listing.images:
         raise UserError(" ".join(["No photographs were found there.", *listing.remarks()]))
     return listing
