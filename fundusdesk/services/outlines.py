@@ -4,6 +4,7 @@ Neither changes a result.
 """
 
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -47,14 +48,12 @@ def add_outlines(
     for done, photograph in enumerate(store.photographs(photograph_ids), 1):
         if lacks_outlines(photograph.analysis):
             screener = screeners.get(store, settings.model, settings.device)
-            with screeners.ahead_of_batches():
-                try:
-                    content = store.copies.read(photograph, original_first=False)
+            with suppress(UnreadableError):
+                content = store.copies.read(photograph)  # an old copy may be a reduced one
+                with screeners.ahead_of_batches():
                     field = field_for(content, screener.model.card.preprocessing)
-                except UnreadableError:
-                    continue
-                outlined = with_outlines(screener, field, photograph.analysis)
-                analyses.add_stages(store, photograph.content_id, outlined.stages)
+                    outlined = with_outlines(screener, field, photograph.analysis)
+                    analyses.add_stages(store, photograph.content_id, outlined.stages)
             yield from screeners.notices()
         yield Progress("Outlining", done, len(photograph_ids))
 

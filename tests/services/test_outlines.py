@@ -10,9 +10,11 @@ from fundusdesk.analysis.screener import Screener
 from fundusdesk.errors import UserError
 from fundusdesk.progress import finish
 from fundusdesk.reports.record_wording import change_texts
+from fundusdesk.services import upkeep
 from fundusdesk.services.outlines import add_outlines, correct_outlines, lacks_outlines
 from fundusdesk.storage.history import history_of
 from fundusdesk.storage.settings import UserSettings
+from fundusdesk.storage.store import list_backups
 
 TWO_BLEEDS = outlined(analysis(), lesion("haemorrhage", 0.3, 0.3), lesion("haemorrhage", 0.6, 0.7))
 
@@ -75,3 +77,21 @@ def test_a_correction_is_kept_beside_the_model_s_outlines_with_its_history(store
     with pytest.raises(UserError, match="another window"):
         correct_outlines(store, seen, replace(corrections, dismissed=(1,)), "Grader B")
     assert store.photograph(seen.id).corrections == corrections
+
+
+def test_corrections_are_backed_up_and_go_with_a_deleted_patient(store, tmp_path):
+    (seen,) = file_away(store, tmp_path, {"1_L.jpg": TWO_BLEEDS})
+    corrections = Corrections(disc=circle(*DISC, 0.05), cup=circle(0.7654321, 0.5, 0.02))
+    correct_outlines(store, seen, corrections, "Grader A")
+    upkeep.back_up(store, refresh=True)
+    correct_outlines(store, store.photograph(seen.id), Corrections(), "Grader A")
+    upkeep.restore(store, list_backups(store.folder)[0], "nurse")
+    assert store.photograph(seen.id).corrections == corrections
+
+    def holders():
+        files = (path for path in store.folder.rglob("*") if path.is_file())
+        return [path for path in files if b"0.7654321" in path.read_bytes()]
+
+    assert holders()
+    upkeep.erase(store, [store.photograph(seen.id)], "nurse")
+    assert not holders()

@@ -4,8 +4,10 @@ from PySide6.QtCore import QObject, Signal
 
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.services.outlines import add_outlines, lacks_outlines
+from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 
+_MOST_TRIES = 3  # for one opening: while a batch fills the list, the next one keeps changing
 READY = False  # until the screener can outline
 
 
@@ -20,9 +22,10 @@ class Outlining(QObject):
         self._desk = desk
         self._open: int | None = None
         self._waiting: list[int] = []
-        self._running: int | None = None
+        self._job: Job | None = None
         self._tried: set[int] = set()
         self._trouble: dict[int, str] = {}
+        parent.destroyed.connect(self._stop)
 
     def want(self, photograph: Photograph | None, following: int | None = None) -> None:
         if not READY:
@@ -44,15 +47,19 @@ class Outlining(QObject):
 
     def _start(self) -> None:
         wanted = next((one for one in self._waiting if one not in self._tried), None)
-        if self._running is None and wanted is not None:
-            self._running = wanted
-            self._desk.with_models(add_outlines, [wanted]).on(
+        allowed = wanted == self._open or len(self._tried) < _MOST_TRIES
+        if wanted is not None and allowed and not self._job:
+            self._job = self._desk.with_models(add_outlines, [wanted]).on(
                 refused=lambda why: self._trouble.update({wanted: why}),
                 ended=lambda _: self._ended(wanted),
             )
 
+    def _stop(self) -> None:
+        if self._job:
+            self._job.abandon()
+
     def _ended(self, photograph_id: int) -> None:
-        self._running = None
+        self._job = None
         self._tried.add(photograph_id)
         self._start()
         self.finished.emit(photograph_id)

@@ -45,6 +45,7 @@ class PhotographView(Canvas):
         self._following: int | None = None
         self.outlining = Outlining(desk, self)
         self.outlining.finished.connect(self._outlined)
+        self.destroyed.connect(lambda: self._loading and self._loading.cancel())
         self.outgrown.connect(self._load_full_size)
 
     def is_showing(self, photograph: Photograph | None) -> bool:

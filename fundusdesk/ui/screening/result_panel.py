@@ -81,7 +81,7 @@ class ResultPanel(QFrame):
         )
         self._show_outlines(Outlines() if hidden else photograph.outlines)
         said = f"Model: {result_text(model.result, model.urgent).lower()}. {reason_text(model)}"
-        self._model_said.say(said if photograph.review.decided else "")
+        self._model_said.say(said if photograph.review.decided and not hidden else "")
         self.flags.say("\n".join(flag_texts(photograph.flags)))
         self.bars.show_analysis(None if hidden else photograph.analysis)
 
