@@ -32,6 +32,10 @@ class Outcome(StrEnum):
         return self not in (Outcome.RETAKE, Outcome.EARLY, Outcome.ROUTINE)
 
     @property
+    def kind(self) -> str:
+        return "referral" if self.is_referral else "retake" if self is Outcome.RETAKE else "recall"
+
+    @property
     def is_urgent(self) -> bool:
         return self in (Outcome.EMERGENCY, Outcome.URGENT)
 

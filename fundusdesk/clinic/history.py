@@ -75,3 +75,5 @@ class Change:
     before: State
     after: State
     model: str
+    number: int = 0
+    """Rises with each change on record."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.flags import Flag, FlagCode
 from fundusdesk.clinic.opinions import Role, Standing
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
@@ -29,6 +30,11 @@ class Mask:
         asked = self.second_grader and item.opinions.standing is Standing.AWAITED
         begun = item.opinions.second.grader == self.who
         return (asked or self.blind or begun) and item.opinions.role_of(self.who) is Role.SECOND
+
+    def flags(self, item: Photograph | Exam) -> list[Flag]:
+        """Doubts about whose it is are everyone's to see. The cups' sizes are the model's word."""
+        hidden = self.hides(item)
+        return [flag for flag in item.flags if not (hidden and flag.code is FlagCode.UNEVEN_CUPS)]
 
     def review_before_them(self, photograph: Photograph) -> Review:
         opinions = photograph.opinions

@@ -1,6 +1,10 @@
 """Put outcomes, time frames and second opinions into the words that staff read."""
 
+from fundusdesk.analysis.reasons import Code
+from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Closure, Decision, FollowUp, Outcome, days_between
+from fundusdesk.clinic.grades import opinions_of
 from fundusdesk.clinic.opinions import Role, Standing
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.reports.wording import GRADE_NAMES, name_findings
@@ -23,6 +27,7 @@ STANDING_NAMES = {
     Standing.NOT_ASKED: "No second opinion",
 }
 
+_SIDES = (("Right", "R"), ("Left", "L"), ("Eye unknown", ""))
 _UNITS = (("year", 365), ("month", 365 / 12), ("week", 7), ("day", 1))
 
 
@@ -49,6 +54,18 @@ def follow_up_text(follow_up: FollowUp) -> str:
     )
 
 
+def follow_up_state_text(exam: Exam, today: str) -> str:
+    """The follow-up, and how it stands."""
+    follow_up = exam.follow_up
+    if follow_up.closure:
+        state = closure_text(follow_up.closure)
+    elif exam.superseded and not follow_up.outcome.is_referral:
+        state = "The patient has been back since."
+    else:
+        state = f"{lateness_text(follow_up.due, today)}." * (follow_up.due <= today)
+    return f"{follow_up_text(follow_up)}. {state}".strip()
+
+
 def lateness_text(due: str, today: str) -> str:
     late = days_between(due, today)
     days = f"{abs(late):,} day{'s' * (abs(late) > 1)}"
@@ -64,6 +81,57 @@ def decision_text(decision: Decision) -> str:
     frame = "" if decision.days is None else f" {time_frame_text(decision.outcome, decision.days)}"
     remark = f" For the GP: {decision.remark}" * bool(decision.remark)
     return f"{OUTCOME_NAMES[decision.outcome]}{frame}.{remark}"
+
+
+def opinions_text(exam: Exam) -> str:
+    """How far its grading has come, and by whom."""
+    if not exam.confirmed:
+        return "Not yet graded" if exam.shots else "No photographs"
+    given = [(" and ".join(opinion.graders), opinion.outcome) for opinion in opinions_of(exam)]
+    names = [who for who, _ in given]
+    match exam.standing:
+        case Standing.AWAITED if names:
+            return f"Graded by {names[0]}, and awaits a second opinion"
+        case Standing.DISPUTED:
+            sides = "; ".join(f"{who}: {OUTCOME_NAMES[outcome].lower()}" for who, outcome in given)
+            return f"To settle ({sides}). Meanwhile the worse grade stands"
+        case Standing.AGREED:
+            return f"Graded by {' and by '.join(names)}, who agree"
+        case Standing.SETTLED if names:
+            return f"Settled by {names[-1]}"
+    return f"Graded by {', '.join(exam.graders)}"
+
+
+def owed_text(exam: Exam) -> str:
+    """In a few words, what lies behind the follow-up that is owed."""
+    follow_up = exam.follow_up
+    if closure := follow_up.closure:
+        return f"{'Seen' if closure.seen else 'Closed'} on {closure.day}."
+    eyes = [f"{side}: {text}." for side, eye in _SIDES if (text := _eye_text(exam, eye))]
+    chosen = follow_up.decision and follow_up.outcome is not exam.proposed
+    return " ".join(
+        [
+            *eyes,
+            *([f"Chosen by {follow_up.decision.grader}."] if follow_up.decision and chosen else []),
+            *["Not yet graded."] * (bool(exam.shots) and not exam.confirmed),
+            *[f"{STANDING_NAMES[exam.standing]}."] * exam.standing.is_open,
+        ]
+    )
+
+
+def _eye_text(exam: Exam, eye: str) -> str:
+    """Blank if there is nothing to say."""
+    counted, said = exam.counted(eye), []
+    if eye in exam.expected_eyes and exam.eye_result(eye) is Result.UNGRADABLE:
+        obstacle = exam.note(eye).obstacle
+        said.append(
+            obstacle.label.lower() if obstacle else "ungradable" if counted else "not taken"
+        )
+    elif grade := max((shot.verdict.grade or 0 for shot in counted if shot.judged), default=0):
+        unnamed = any(r.code is Code.DR_POSSIBLE for s in counted for r in s.verdict.reasons)
+        said.append("possible DR" if unnamed and not exam.confirmed else GRADE_NAMES[grade])
+    said += ["maculopathy"] * any(shot.review.maculopathy for shot in counted)
+    return ", ".join(filter(None, [*said, name_findings(exam.findings(eye))]))
 
 
 def review_text(review: Review) -> str:

@@ -8,9 +8,17 @@ from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.flags import Flag, FlagCode
 from fundusdesk.clinic.history import Action, Change, State
+from fundusdesk.clinic.opinions import Role
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.clinic.whose import Source
+from fundusdesk.reports.follow_up_wording import (
+    OUTCOME_NAMES,
+    ROLE_NAMES,
+    STANDING_NAMES,
+    closure_text,
+    decision_text,
+)
 from fundusdesk.reports.outline_wording import disc_text, lesions_text
 from fundusdesk.reports.wording import GRADE_NAMES, name_findings, reason_text, reasons_text
 from fundusdesk.storage.listing import Tray
@@ -42,6 +50,9 @@ _ACTIONS = {
     Action.REPLACED: "found the file replaced",
     Action.SETTINGS_CHANGED: "changed the clinic's settings",
     Action.OUTLINES_CORRECTED: "corrected the outlines",
+    Action.SECOND_OPINION: "second opinion",
+    Action.DECIDED: "chose the outcome",
+    Action.FOLLOWED_UP: "followed up",
     Action.RESTORED: "restored a backup",
 }
 
@@ -85,7 +96,8 @@ def exam_eye_text(exam: Exam, eye: str) -> str:
 def eye_reason(exam: Exam, eye: str) -> str:
     photograph = exam.deciding(eye)
     if photograph is None:
-        return "No photograph."
+        obstacle = exam.note(eye).obstacle
+        return f"Not photographed. {obstacle.label}." if obstacle else "No photograph."
     verdict, sentences = photograph.verdict, [photograph_reason(photograph)]
     cleared = exam.eye_result(eye) is not Result.UNGRADABLE
     if photograph.judged and not cleared:
@@ -99,7 +111,10 @@ def eye_reason(exam: Exam, eye: str) -> str:
 
 def exam_reason(exam: Exam) -> str:
     eyes = [*EYES, *([""] if exam.of_eye("") else [])]
-    return " ".join(f"{exam_eye_text(exam, eye)}: {eye_reason(exam, eye)}" for eye in eyes)
+    sentences = [f"{exam_eye_text(exam, eye)}: {eye_reason(exam, eye)}" for eye in eyes]
+    if exam.outcome is not exam.proposed:
+        sentences.append(f"A grader chose the outcome: {OUTCOME_NAMES[exam.outcome].lower()}.")
+    return " ".join(sentences)
 
 
 def flag_texts(flags: Iterable[Flag], *, anonymous: bool = False) -> list[str]:
@@ -117,12 +132,14 @@ def tray_text(tray: Tray) -> str:
     return " ".join([*sentences, f"The worst result among them is {worst}."])
 
 
-def change_texts(change: Change, photograph: Photograph) -> tuple[str, str, str]:
+def change_texts(change: Change, photograph: Photograph | None) -> tuple[str, str, str]:
     """What was done, and the state before and after."""
     before, after = (
         _state_text(change.action, state, photograph) for state in (change.before, change.after)
     )
-    return _ACTIONS.get(change.action, change.action), before, after
+    role = change.after.role
+    capacity = f" ({ROLE_NAMES[role].lower()})" * (role is not Role.FIRST)
+    return _ACTIONS.get(change.action, change.action) + capacity, before, after
 
 
 def _added(review: Review, model: Verdict) -> list[str]:
@@ -139,15 +156,25 @@ def _flag_text(flag: Flag, anonymous: bool) -> str:
     return f"Conflict: {claim}, but {rival}."
 
 
-def _state_text(action: Action, state: State, photograph: Photograph) -> str:
+def _state_text(action: Action, state: State, photograph: Photograph | None) -> str:
     if state.text:
         return state.text
-    if state.review:
+    if state.standing:
+        return STANDING_NAMES[state.standing]
+    if action is Action.DECIDED:
+        return decision_text(state.decision) if state.decision else "As the grades give."
+    if action is Action.FOLLOWED_UP:
+        return (
+            f"{closure_text(state.closure)} {state.closure.note}".strip()
+            if state.closure
+            else "Open."
+        )
+    if photograph and state.review:
         graded = state.review.decided or _added(state.review, photograph.analysis.verdict)
         then = photograph.with_only(state.review)
         judged = photograph_reason(then) if graded else "Not graded."
         return f"{judged} Note: {state.review.note}" if state.review.note else judged
-    if state.corrections is not None:
+    if photograph and state.corrections is not None:
         outlines = replace(photograph, corrections=state.corrections).outlines
         return f"{lesions_text(outlines)} {disc_text(outlines)}".strip()
     if action is Action.EYE_SET:

@@ -94,6 +94,12 @@ class Database:
     def column(self, query: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.rows(query, *parameters)]
 
+    def numbers(self, query: str, *parameters: object) -> list[int]:
+        """A long column `id`, as one JSON array: SQLite then works without Python's lock."""
+        return list(
+            json.loads(self.value(f"SELECT json_group_array(id) FROM ({query})", *parameters))
+        )
+
     def value(self, query: str, *parameters: object) -> Any:
         """The first column of the first row. None if there is no row."""
         return next(iter(self.column(query, *parameters)), None)

@@ -1,10 +1,12 @@
 """Which exams are owed something on a day, most pressing first."""
 
-import json
 from dataclasses import dataclass
 
+from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.clinic.programme import Programme
+from fundusdesk.storage.database import LISTED
+from fundusdesk.storage.patients import other_visits
 from fundusdesk.storage.records import Records
 
 
@@ -13,11 +15,20 @@ class DueQuery:
     on: str
     """A recall is listed from its day on. Referrals and retakes are listed until they are done."""
     outcomes: tuple[Outcome, ...] = tuple(Outcome)
+    without: tuple[int, ...] = ()
 
 
 def due_ids(records: Records, query: DueQuery) -> dict[Outcome, list[int]]:
     """By what is owed, and then longest overdue first. Each list is one run of an index."""
-    return {outcome: _owing(records, outcome, query.on) for outcome in query.outcomes}
+    return {outcome: _owing(records, outcome, query) for outcome in query.outcomes}
+
+
+def has_later_namesake(records: Records, exam: Exam) -> bool:
+    """The patient may have come back, under a record that nobody has joined to theirs."""
+    later = "SELECT 1 FROM exams WHERE patient_id = ? AND day > ? AND record != ?"
+    if not records.database.value(later, exam.person.id, exam.day, exam.patient.record):
+        return False
+    return any(visit.day > exam.day for visit in other_visits(records, exam))
 
 
 def follow_intervals(records: Records, programme: Programme) -> None:
@@ -30,12 +41,12 @@ def follow_intervals(records: Records, programme: Programme) -> None:
         )
 
 
-def _owing(records: Records, outcome: Outcome, on: str) -> list[int]:
+def _owing(records: Records, outcome: Outcome, query: DueQuery) -> list[int]:
     """A later exam answers a recall or a retake. Only a person closes a referral."""
     condition = "1" if outcome.is_referral else "superseded = 0"
-    until = "9999-12-31" if outcome.is_referral or outcome is Outcome.RETAKE else on
-    ids = f"SELECT id FROM exams WHERE owed = ? AND {condition} AND due <= ? ORDER BY due, id"
-    listed = records.database.value(
-        f"SELECT json_group_array(id) FROM ({ids})", outcome.rank, until
+    until = "9999-12-31" if outcome.is_referral or outcome is Outcome.RETAKE else query.on
+    return records.database.numbers(
+        f"SELECT id FROM exams WHERE owed = ? AND {condition} AND due <= ?"
+        f" AND id NOT IN {LISTED} ORDER BY due, id",
+        *(outcome.rank, until, list(query.without)),
     )
-    return list(json.loads(listed))

@@ -48,10 +48,12 @@ def history_of_patient(records: Records, patient: Patient) -> list[Change]:
 
 def _changes(records: Records, column: str, number: int) -> list[Change]:
     rows = records.database.rows(
-        f"SELECT at, who, action, before, after, model FROM history WHERE {column} = ? ORDER BY id",
+        "SELECT id, at, who, action, before, after, model FROM history"
+        f" WHERE {column} = ? ORDER BY id",
         number,
     )
+    read = codec.STATE.read
     return [
-        Change(at, who, Action(action), codec.STATE.read(before), codec.STATE.read(after), model)
-        for at, who, action, before, after, model in rows
+        Change(at, who, Action(action), read(before), read(after), model, row_id)
+        for row_id, at, who, action, before, after, model in rows
     ]

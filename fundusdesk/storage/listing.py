@@ -1,12 +1,12 @@
 """Which photographs or exams a list shows, and in what order."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import worst
+from fundusdesk.clinic.masking import Mask
 from fundusdesk.storage.database import LISTED
 from fundusdesk.storage.records import Records
 
@@ -47,6 +47,8 @@ class Query:
     unreviewed: bool = False
     search: str = ""
     order: Order = "opened"
+    masked: tuple[int, ...] = ()
+    """Rows whose results no filter, count or order may give away."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +69,19 @@ def list_ids(records: Records, query: Query) -> list[int]:
     table, conditions, parameters = _selection(query)
     if query.results:
         conditions += f" AND {table[-1]}.result IN ({', '.join('?' * len(query.results))})"
+        conditions += f" AND NOT {_among(query.masked)}"
         parameters += query.results
     order = _ORDERS[query.kind][query.order]
-    # As one JSON array: SQLite then does the whole job without holding Python's lock.
+    if query.masked and query.order == "risk":  # after the urgent, whatever their own risk
+        order = f"iif({_among(query.masked)}, 0, priority), id"
     ids = f"SELECT {table[-1]}.id FROM {table} WHERE {conditions} ORDER BY {order}"
-    listed = records.database.value(f"SELECT json_group_array(id) FROM ({ids})", *parameters)
-    return list(json.loads(listed))
+    return records.database.numbers(ids, *parameters)
 
 
 def count_results(records: Records, query: Query) -> Counter[Result]:
-    """Whatever results the query is narrowed to."""
+    """Whatever results the query is narrowed to. Masked rows are left out."""
     table, conditions, parameters = _selection(query)
+    conditions += f" AND NOT {_among(query.masked)}"
     counts = f"SELECT result, count(*) FROM {table} WHERE {conditions} GROUP BY result"
     return Counter({Result(result): n for result, n in records.database.rows(counts, *parameters)})
 
@@ -102,6 +106,28 @@ def count_poor(records: Records, query: Query) -> int:
     return int(records.database.value(count, *parameters))
 
 
+def masked_ids(records: Records, kind: Kind, mask: Mask) -> tuple[int, ...]:
+    """Those that await a second opinion which this user may give, as `Mask` has it."""
+    column = "p.exam_id" if kind == "exams" else "p.id"
+    ids = records.database.column(
+        f"SELECT DISTINCT {column} FROM second_opinions s CROSS JOIN photographs p"
+        f" USING (content_id) WHERE s.standing = 'awaited' AND {column} IS NOT NULL"
+        " AND (?2 OR s.second ->> 'grader' = ?1)"
+        " AND ?1 NOT IN (SELECT value FROM json_each(s.first_graders)) ORDER BY 1",
+        *(mask.who, mask.second_grader or mask.blind),
+    )
+    return tuple(ids)
+
+
+def disputed_ids(records: Records) -> list[int]:
+    """Exams, most pressing first."""
+    return records.database.column(
+        "SELECT id FROM exams WHERE standing = 'disputed' AND id IN (SELECT exam_id"
+        " FROM second_opinions s CROSS JOIN photographs USING (content_id)"
+        " WHERE s.standing = 'disputed') ORDER BY priority, id"
+    )
+
+
 def has_photographs(records: Records) -> bool:
     return bool(records.database.value("SELECT 1 FROM photographs LIMIT 1"))
 
@@ -112,14 +138,18 @@ def graded_ids(records: Records, day: str = "") -> list[int]:
     return records.database.column(query, day)
 
 
-def first_unreviewed(records: Records, ids: list[int]) -> int | None:
-    """The first of these photographs that still needs a grader."""
+def first_unreviewed(records: Records, ids: list[int], masked: tuple[int, ...]) -> int | None:
+    """The first of these photographs that still needs a grader, or this one's second opinion."""
     first: int | None = records.database.value(
         "SELECT p.id FROM json_each(?) AS listed CROSS JOIN photographs p ON p.id = listed.value"
-        f" WHERE {_UNREVIEWED} LIMIT 1",
-        ids,
+        f" WHERE ({_UNREVIEWED}) OR p.id IN {LISTED} LIMIT 1",
+        *(ids, list(masked)),
     )
     return first
+
+
+def _among(ids: tuple[int, ...]) -> str:
+    return f"id IN ({', '.join(f'{one:d}' for one in ids)})"
 
 
 def _selection(query: Query) -> tuple[str, str, list[object]]:

@@ -8,8 +8,9 @@ from fundusdesk.ui.desk import Desk
 
 
 def mask_of(desk: Desk) -> Mask:
-    who = desk.settings.who
-    return Mask(who, desk.settings.blind, read_programme(desk.store.database).may_give_second(who))
+    who, programme = desk.settings.who, read_programme(desk.store.database)
+    asked = programme.second_opinions and programme.may_give_second(who)
+    return Mask(who, desk.settings.blind, asked)
 
 
 def is_hidden(desk: Desk, item: Photograph | Exam) -> bool:

@@ -117,7 +117,7 @@ def test_no_key_grades_a_photograph_that_is_not_yet_on_screen(user, day):
     user.page.worklist.step(-9)
     user.page.worklist.step(1)
     assert user.page.viewer.canvas.image.isNull()
-    user.page.review.grades[0].click()
+    user.page.review.controls.grades[0].click()
     assert not any(
         photograph.review.decided for photograph in all_photographs(user.window.desk.store)
     )

@@ -10,6 +10,8 @@ from PySide6.QtGui import QImage
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.masking import Mask
+from fundusdesk.clinic.opinions import Standing
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.picture import UnreadableError
@@ -17,12 +19,14 @@ from fundusdesk.reports.record_wording import eye_text, flag_texts
 from fundusdesk.storage.listing import Kind
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.masking import mask_of
 from fundusdesk.ui.widgets.basics import tip_text
 from fundusdesk.ui.widgets.pictures import to_image
 from fundusdesk.ui.widgets.status import is_disc_view
 
 Index = QModelIndex | QPersistentModelIndex
 
+_OPEN = {Standing.AWAITED: "second opinion", Standing.DISPUTED: "to settle"}
 _PAGE = 14
 _THUMBNAIL = 96
 _THUMBNAILS_KEPT = 600
@@ -34,7 +38,7 @@ class Line:
     title: str
     detail: str
     result: Result | None
-    """None while blind grading hides it."""
+    """None while it is hidden from this grader."""
     urgent: bool
     reviewed: bool
     flags: list[str]
@@ -57,6 +61,7 @@ class ListModel(QAbstractListModel):
         self._thumbnails: OrderedDict[str, QImage] = OrderedDict()
         self._wanted: OrderedDict[str, Photograph] = OrderedDict()
         self._loading = False
+        desk.settings_changed.connect(self._forget_lines)  # another grader sees other things
 
     def set_ids(self, ids: list[int]) -> None:
         self.beginResetModel()
@@ -84,15 +89,12 @@ class ListModel(QAbstractListModel):
         if wanted not in self._lines:
             if len(self._lines) > 40 * _PAGE:
                 self._lines.clear()
-            store, blind, page = (
-                self._desk.store,
-                self._desk.settings.blind,
-                self.ids[number : number + _PAGE],
-            )
+            store, mask = self._desk.store, mask_of(self._desk)
+            page = self.ids[number : number + _PAGE]
             if self._kind == "exams":
-                self._lines |= {exam.id: _exam_line(exam, blind) for exam in store.exams(page)}
+                self._lines |= {exam.id: _exam_line(exam, mask) for exam in store.exams(page)}
             else:
-                self._lines |= {p.id: _photograph_line(p, blind) for p in store.photographs(page)}
+                self._lines |= {p.id: _photograph_line(p, mask) for p in store.photographs(page)}
         return self._lines.get(wanted)
 
     def thumbnail(self, photograph: Photograph) -> QImage | None:
@@ -106,6 +108,14 @@ class ListModel(QAbstractListModel):
             self._wanted.popitem(last=False)
         self._load_next()
         return None
+
+    def _forget_lines(self) -> None:
+        self._lines.clear()
+        self._repaint()
+
+    def _repaint(self) -> None:
+        if self.ids:
+            self.dataChanged.emit(self.index(0), self.index(len(self.ids) - 1))
 
     def _load_next(self) -> None:
         if self._wanted and not self._loading:
@@ -121,8 +131,7 @@ class ListModel(QAbstractListModel):
         self._wanted.pop(key, None)
         self._loading = False
         self._load_next()
-        if self.ids:
-            self.dataChanged.emit(self.index(0), self.index(len(self.ids) - 1))
+        self._repaint()
 
 
 def _thumbnail(store: Store, photograph: Photograph) -> QImage:
@@ -133,28 +142,30 @@ def _thumbnail(store: Store, photograph: Photograph) -> QImage:
     return QImage()
 
 
-def _photograph_line(photograph: Photograph, blind: bool) -> Line:
+def _photograph_line(photograph: Photograph, mask: Mask) -> Line:
     verdict, person = photograph.verdict, photograph.person
     eye = eye_text(photograph).replace("estimated", "est.") if photograph.eye else ""
     return Line(
         title=photograph.path.name,
         detail=" · ".join(filter(None, [person.id if person else "No patient", eye])),
-        result=None if is_hidden(photograph, blind) else verdict.result,
+        result=None if mask.hides(photograph) else verdict.result,
         urgent=verdict.urgent,
-        reviewed=photograph.review.decided,
+        reviewed=mask.review_before_them(photograph).decided,
         flags=flag_texts(photograph.flags),
         photograph=photograph,
         disc_view=is_disc_view(verdict),
     )
 
 
-def _exam_line(exam: Exam, blind: bool) -> Line:
+def _exam_line(exam: Exam, mask: Mask) -> Line:
+    hidden, shots = mask.hides(exam), exam.shots
+    detail = _OPEN.get(exam.standing, f"{len(shots)} {'shot' if len(shots) == 1 else 'shots'}")
     return Line(
         title=str(exam.person),
-        detail=f"{exam.day} · {len(exam.shots)} {'shot' if len(exam.shots) == 1 else 'shots'}",
-        result=None if blind and not exam.confirmed else exam.result,
+        detail=f"{exam.day} · {detail}",
+        result=None if hidden else exam.result,
         urgent=exam.urgent,
-        reviewed=exam.confirmed,
-        flags=flag_texts(exam.flags),
-        photograph=min(exam.shots, key=lambda shot: (not shot.judged, shot.id), default=None),
+        reviewed=exam.confirmed and not (hidden or exam.standing.is_open),
+        flags=flag_texts(mask.flags(exam)),
+        photograph=min(shots, key=lambda p: (not p.analysis.verdict.gradable, p.id), default=None),
     )

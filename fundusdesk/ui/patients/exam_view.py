@@ -1,17 +1,22 @@
 """One exam: both eyes, with the patient's other exams beside them."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from fundusdesk.clinic.exams import EYES, Exam
+from fundusdesk.clinic.masking import Mask
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.reports.follow_up_wording import follow_up_state_text, opinions_text
 from fundusdesk.reports.record_wording import exam_eye_text, eye_reason, flag_texts
 from fundusdesk.storage.patients import other_visits
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.lists.model import is_hidden
+from fundusdesk.ui.due.closing import FollowUpButtons
+from fundusdesk.ui.grading.history import show_history
+from fundusdesk.ui.masking import mask_of
 from fundusdesk.ui.patients.editing import ExamDialog
 from fundusdesk.ui.patients.field_box import FieldBox
 from fundusdesk.ui.patients.filing import details_of, erase_after_asking
@@ -22,6 +27,7 @@ from fundusdesk.ui.widgets.basics import (
     Button,
     Label,
     column,
+    frame,
     row,
     shortcut,
 )
@@ -38,7 +44,7 @@ class _EyeCard(QFrame):
         self._reason.setMinimumHeight(40)
         self._picture = FieldBox(desk)
         self._shots = Label(role="small")
-        self.review = Button("Open and grade", self._open)
+        self.review = Button("Open in the viewer", self._open, "quiet", "open-in-new")
         self.setLayout(
             column(
                 row(self._title, None, self.badge),
@@ -49,10 +55,13 @@ class _EyeCard(QFrame):
             )
         )
 
-    def show_exam(self, exam: Exam) -> None:
-        eye, blind = self._eye, self._desk.settings.blind
-        photograph = self._photograph = exam.deciding(eye)
-        hidden = any(is_hidden(shot, blind) for shot in exam.of_eye(eye))
+    def show_exam(self, exam: Exam, mask: Mask) -> None:
+        eye = self._eye
+        hidden = any(map(mask.hides, exam.of_eye(eye)))
+        # Which field decides would itself say where the disease is.
+        photograph = next(iter(exam.fields(eye)), None) if hidden else exam.deciding(eye)
+        self._photograph = photograph
+        self.badge.setVisible(eye in exam.expected_eyes)
         self._title.setText(exam_eye_text(exam, eye))
         self.badge.show_result(
             None if hidden else exam.eye_result(eye),
@@ -60,7 +69,9 @@ class _EyeCard(QFrame):
         )
         self._reason.setText("" if hidden else eye_reason(exam, eye))
         count = len(exam.of_eye(eye))
-        self._shots.setText(f"{count} {'shot' if count == 1 else 'shots'}" if count else "")
+        shots = f"{count} {'shot' if count == 1 else 'shots'}" * bool(count)
+        acuity = exam.note(eye).acuity
+        self._shots.setText(" · ".join(filter(None, [acuity and f"Acuity {acuity}", shots])))
         self.review.setEnabled(photograph is not None)
         self._picture.show_photograph(photograph, with_heat=not hidden)
 
@@ -72,6 +83,7 @@ class _EyeCard(QFrame):
 class ExamView(QWidget):
     photograph_wanted = Signal(int)
     exam_wanted = Signal(int)
+    grading_wanted = Signal(int)
     tray_wanted = Signal(int)
     """The id of a photograph that waits there."""
 
@@ -92,6 +104,7 @@ class ExamView(QWidget):
         menu = QMenu(more)
         menu.addAction("Save as DICOM…", partial(self._save, dicom=True))
         menu.addAction("Save PDF without identifiers…", partial(self._save, anonymous=True))
+        menu.addAction("History", self._show_history)
         menu.addSeparator()
         menu.addAction("Delete this patient…", self.delete_patient)
         more.setMenu(menu)
@@ -112,24 +125,41 @@ class ExamView(QWidget):
         warnings.setStretch(0, 1)
         for card in self.eyes:
             body.setStretchFactor(card, 1)
-        self.setLayout(column(heading, warnings, body, gap=12, margin=20))
+        self.follow_up, self._graded = (
+            Label(role="heading", wrap=True),
+            Label(role="muted", wrap=True),
+        )
+        self.buttons = FollowUpButtons(desk)
+        self.grade = Button("Grade the exam", self._grade, icon="eye-check-outline")
+        next_steps = row(
+            column(self.follow_up, self._graded, gap=0), self.buttons, self.grade, margin=12
+        )
+        next_steps.setStretch(0, 1)
+        self.setLayout(
+            column(heading, warnings, body, frame(next_steps, "card"), gap=12, margin=20)
+        )
         shortcut(self, "Ctrl+P", self._print)
 
     def show_exam(self, exam: Exam) -> None:
-        self._visits, blind = other_visits(self._desk.store, exam), self._desk.settings.blind
-        if self._shown == (exam, self._visits, blind):
+        self._visits, mask = other_visits(self._desk.store, exam), mask_of(self._desk)
+        if self._shown == (exam, self._visits, mask):
             return
-        self.exam, self._shown = exam, (exam, self._visits, blind)
-        known = details_of(exam.person)
-        state = f"Confirmed by {', '.join(exam.graders)}" if exam.confirmed else "Provisional"
+        self.exam, self._shown, hidden = exam, (exam, self._visits, mask), mask.hides(exam)
         self.title.setText(str(exam.person))
-        self._detail.setText(" · ".join(filter(None, [known, f"Exam of {exam.day}", state])))
-        self.badge.show_result(None if blind and not exam.confirmed else exam.result, exam.urgent)
+        self._detail.setText(
+            " · ".join(filter(None, [details_of(exam.person), f"Exam of {exam.day}"]))
+        )
+        self.badge.show_result(None if hidden else exam.result, exam.urgent)
+        today = date.today().isoformat()
+        self.follow_up.setText("Yours to grade" if hidden else follow_up_state_text(exam, today))
+        self._graded.say("" if hidden else opinions_text(exam))
+        self.buttons.show_exam(None if hidden else exam)
+        self.grade.setEnabled(bool(exam.shots))
         unsided = [f"{p.path.name} is of an unknown eye: set its eye." for p in exam.of_eye("")[:3]]
-        self.flags.say("\n".join([*flag_texts(exam.flags), *unsided]))
+        self.flags.say("\n".join([*flag_texts(mask.flags(exam)), *unsided]))
         self.settle.setVisible(any(photograph.in_tray for photograph in exam.photographs))
         for card in self.eyes:
-            card.show_exam(exam)
+            card.show_exam(exam, mask)
         self.visits.show_visits(exam, self._visits)
 
     def delete_patient(self) -> None:
@@ -151,6 +181,16 @@ class ExamView(QWidget):
         photographs = [photograph for exam in exams for photograph in exam.photographs]
         what = f"{self.exam.person}: {', '.join(exam.day for exam in exams)}"
         erase_after_asking(self, self._desk, photographs, what)
+
+    def _grade(self) -> None:
+        if self.exam:
+            self.grading_wanted.emit(self.exam.id)
+
+    def _show_history(self) -> None:
+        if self.exam and mask_of(self._desk).hides(self.exam):
+            self._desk.say("The history shows once you have graded this exam.")
+        elif self.exam:
+            show_history(self, self._desk, self.exam)
 
     def _settle(self) -> None:
         if self.exam:

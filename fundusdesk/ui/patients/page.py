@@ -3,23 +3,25 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from fundusdesk.storage.listing import Tray, count_tray
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.lists.placeholder import placeholder
 from fundusdesk.ui.lists.worklist import Worklist
 from fundusdesk.ui.patients import filing
 from fundusdesk.ui.patients.exam_view import ExamView
 from fundusdesk.ui.patients.tray import TrayView
 from fundusdesk.ui.patients.tray_button import TrayButton
-from fundusdesk.ui.widgets.basics import Label, column, frame, row
+from fundusdesk.ui.widgets.basics import row
 
 
 class PatientsPage(QWidget):
     photograph_wanted = Signal(int)
+    grading_wanted = Signal(int)
     tray_counted = Signal(object, bool)
     """The tray of all days, whatever any list shows, and whether its result is hidden."""
 
@@ -33,7 +35,11 @@ class PatientsPage(QWidget):
         self.worklist.chips["Other"].hide()
         self.worklist.view.setAcceptDrops(True)
         self.view, self.tray = ExamView(desk), TrayView(desk, choose_grouping)
-        self._nothing = _no_exams()
+        self._nothing = placeholder(
+            "No exams here",
+            "Photographs go to their patients by their DICOM tags, or by names such as 123_left "
+            "and P-007_OD.\nAny that name no patient wait in a tray on this page.",
+        )
         self._faces = QStackedWidget()
         for face in (self._nothing, self.view, self.tray):
             self._faces.addWidget(face)
@@ -45,6 +51,7 @@ class PatientsPage(QWidget):
         self.worklist.view.clicked.connect(self._leave_tray)
         self.worklist.view.dropped.connect(self._give_to_exam)
         self.view.exam_wanted.connect(self.worklist.reveal)
+        self.view.grading_wanted.connect(self.grading_wanted)
         self.view.tray_wanted.connect(self.open_tray)
         self.view.photograph_wanted.connect(self.photograph_wanted)
         self.tray.card.photograph_wanted.connect(self.photograph_wanted)
@@ -94,15 +101,3 @@ class PatientsPage(QWidget):
             with self._desk.reporting():
                 filing.give(self._desk, photographs, exam)
             self.tray.refresher.now()
-
-
-def _no_exams() -> QWidget:
-    title = Label("No exams here", "title")
-    hint = Label(
-        "Photographs go to their patients by their DICOM tags, or by names such as 123_left and "
-        "P-007_OD.\nAny that name no patient wait in a tray on this page.",
-        "muted",
-    )
-    for label in (title, hint):
-        label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    return frame(column(None, title, hint, None))

@@ -7,9 +7,10 @@ from functools import partial
 from PySide6.QtWidgets import QStackedWidget
 
 from fundusdesk.services.screening import Finished
-from fundusdesk.storage.listing import first_unreviewed
+from fundusdesk.storage.listing import first_unreviewed, masked_ids
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.lists.worklist import Worklist
+from fundusdesk.ui.masking import mask_of
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.empty import EmptyState
 from fundusdesk.ui.screening.result_panel import ResultPanel
@@ -76,7 +77,8 @@ class ScreeningPage(QStackedWidget):
         others = [
             other for other in self.worklist.after_current() if other != self.worklist.current
         ]
-        if (found := first_unreviewed(self._desk.store, others)) is not None:
+        masked = masked_ids(self._desk.store, "photographs", mask_of(self._desk))
+        if (found := first_unreviewed(self._desk.store, others, masked)) is not None:
             self.worklist.reveal(found)
         else:
             self._desk.say("No other photograph in this list needs a grade.")
@@ -97,7 +99,7 @@ class ScreeningPage(QStackedWidget):
     def _show_current(self) -> None:
         current = self.worklist.current
         photograph = self._desk.store.photograph(current) if current else None
-        self.viewer.show_photograph(photograph)
+        self.viewer.show_photograph(photograph, self.worklist.following)
         self.result.show_photograph(photograph)
 
     def _report(self, event: object) -> None:

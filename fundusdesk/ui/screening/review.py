@@ -1,33 +1,30 @@
-"""The grader's controls. Every change is saved as it is made, and can be undone."""
+"""Grade the open photograph. It is the same grade that its exam shows on the Grading page."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
 
-from fundusdesk.analysis.reasons import Code
 from fundusdesk.analysis.verdict import Result
-from fundusdesk.clinic.patients import MAX_NAME
+from fundusdesk.clinic import grading
+from fundusdesk.clinic.exams import Exam
+from fundusdesk.clinic.opinions import Standing
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.clinic.reviews import MAX_NOTE, Review
-from fundusdesk.models.card import FINDINGS, REFERRED_FINDINGS, title_of
-from fundusdesk.reports.wording import GRADE_NAMES
-from fundusdesk.services.edits import save_review, signed
+from fundusdesk.clinic.reviews import Review
+from fundusdesk.reports.follow_up_wording import STANDING_NAMES
+from fundusdesk.services.grading import exam_of
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.lists.model import is_hidden
+from fundusdesk.ui.grading.acts import Acts
+from fundusdesk.ui.grading.controls import KEYS, Changes, ReviewControls, agreement
+from fundusdesk.ui.masking import mask_of
 from fundusdesk.ui.widgets.basics import Button, Label, column, row, shortcut, tip_text
-
-_TYPING_PAUSE_MS = 500
-_HEADINGS = {0: "THESE REFER", len(REFERRED_FINDINGS): "THESE ASK FOR A CHECK"}
-"""By the place of the first finding under each."""
 
 
 class ReviewPanel(QWidget):
     touched = Signal()
     taken_back = Signal(int)
     """The id of the photograph whose review was undone."""
+    exam_wanted = Signal(int)
 
     def __init__(
         self, desk: Desk, is_on_screen: Callable[[], bool], go_next: Callable[[], None]
@@ -35,181 +32,135 @@ class ReviewPanel(QWidget):
         super().__init__()
         self._desk, self._is_on_screen = desk, is_on_screen
         self._photograph: Photograph | None = None
+        self._step: Callable[[], object] | None = None
+        self._acts = Acts(self, desk)
+        self._acts.taken_back.connect(self._reveal)
 
-        self.grades = [
-            Button(str(grade), partial(self._grade, grade), "key", tip=f"Grade {grade}: {name}")
-            for grade, name in enumerate(GRADE_NAMES)
-        ]
-        self.ungradable = Button("U", self._mark_ungradable, "key", tip="Ungradable")
-        self.maculopathy = Button(
-            "M", self._toggle_maculopathy, "key", tip="Maculopathy, which refers"
-        )
-        keys = [*self.grades, self.ungradable, self.maculopathy]
-        for button in keys:
-            button.setCheckable(True)
-            shortcut(self, button.text(), button.click)
-        self.confirm = Button(
-            "Confirm", self._confirm, "primary", tip="Agree with the model (Enter)"
-        )
-        self.findings = Button("Findings", tip="Add or remove other findings")
-        self.findings.setMenu(QMenu(self.findings))
-        self.findings.menu().aboutToShow.connect(self._list_findings)
-        self.note = QLineEdit(placeholderText="Note", maxLength=MAX_NOTE)
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
-        self._typing.timeout.connect(self.save_note)
-        self.note.textEdited.connect(lambda: self._typing.start())
+        self.controls = controls = ReviewControls(self._judge, self._note)
+        self.findings, self.note = controls.findings, controls.note
         self.note.textEdited.connect(self.touched)
-        self.note.editingFinished.connect(self.save_note)
+        for key, button in zip(KEYS, controls.keys, strict=True):
+            shortcut(self, key, button.click)
+        self.confirm = Button("", self._take_step, "primary", tip="Enter")
+        self.exam = Button(
+            "Whole exam", self._open_exam, "link", tip="Grade both eyes, and the outcome (G)"
+        )
         self.undo = Button("", self.take_back, "quiet", "undo", "Undo")
         self._signature = Label(role="small")
         self._signature.setMinimumWidth(1)
+        heading = row(Label("GRADE", "section"), self._signature, self.exam, self.undo)
+        heading.setStretchFactor(self._signature, 1)
+        steps = row(self.confirm, Button("Next", go_next, tip="Next to grade (N)"), gap=4)
+        steps.setStretchFactor(self.confirm, 1)
         self.setLayout(
             column(
-                row(Label("YOUR GRADE", "section"), self._signature, None, self.undo),
-                row(*keys, gap=4),
-                row(
-                    self.confirm,
-                    self.findings,
-                    Button("Next", go_next, tip="Next to grade (N)"),
-                    gap=4,
-                ),
+                heading,
+                row(*controls.grades[:3], gap=4),
+                row(*controls.grades[3:], controls.ungradable, gap=4),
+                row(controls.maculopathy, controls.treated, self.findings, gap=4),
                 self.note,
-                gap=6,
+                steps,
+                gap=4,
             )
         )
         shortcut(self, "Return Enter", self._enter)
         shortcut(self, "N", go_next)
+        shortcut(self, "G", self._open_exam)
 
     def show_photograph(self, photograph: Photograph | None) -> None:
-        same = bool(photograph and self._photograph and photograph.id == self._photograph.id)
-        if not same:
+        if not (photograph and self._photograph and photograph.id == self._photograph.id):
             self.save_note()  # to the photograph that it was typed for
-        self._photograph = photograph
-        review = photograph.review if photograph else Review()
-        gradable = bool(photograph and photograph.analysis.verdict.result is not Result.ERROR)
-        states = [
-            *(grade == review.grade for grade in range(len(self.grades))),
-            review.ungradable,
-            review.maculopathy,
-        ]
-        for button, state in zip(
-            [*self.grades, self.ungradable, self.maculopathy], states, strict=True
-        ):
-            button.setChecked(state)
-            button.setEnabled(gradable)
-        self.findings.setEnabled(gradable)
-        self.note.setEnabled(gradable)
-        self.confirm.setEnabled(self._can_confirm() and not review.decided)
+        self._photograph, mask = photograph, mask_of(self._desk)
+        review = mask.review_before_them(photograph) if photograph else Review()
+        readable = photograph is not None and photograph.analysis.verdict.result is not Result.ERROR
+        standing = photograph.opinions.standing if photograph else Standing.NOT_ASKED
+        seen = photograph and review.findings is None and not mask.hides(photograph)
+        models = [photograph.analysis.verdict] if photograph and seen else []
+        self.controls.show_review(
+            review, models, enabled=readable and standing not in grading.CLOSED
+        )
+        self.note.setEnabled(readable)
+        text, self._step = self._next_step(photograph, review) if photograph else ("", None)
+        self.confirm.setText(text or "Agree with the model")
+        self.confirm.setEnabled(self._step is not None)
+        self.exam.setVisible(bool(photograph and photograph.exam_id))
         self.undo.setEnabled(bool(self._desk.last_act))
         self.undo.setToolTip(tip_text(f"Undo: {self._desk.last_act or 'nothing yet'} (Ctrl+Z)"))
-        self._signature.setText(f"{review.grader}, {review.at[:10]}" if review.decided else "")
-        if not (same and self.note.isModified()) and self.note.text() != review.note:
-            self.note.setText(review.note)
+        signed = f"{review.grader}, {review.at[:10]}" if review.decided else ""
+        self._signature.setText(
+            signed if standing is Standing.NOT_ASKED else STANDING_NAMES[standing]
+        )
 
     def save_note(self) -> None:
-        if self.note.isModified():
-            self.note.setModified(False)
-            self._change(note=self.note.text())
+        self.note.flush()
 
     def take_back(self) -> None:
         self.save_note()
         self._desk.undo()
 
-    def _can_confirm(self) -> bool:
-        """Not where another disease explains the signs better: the reason then gives no grade."""
-        analysis = self._photograph and self._photograph.analysis
-        if not analysis or not analysis.probabilities or self._is_hidden():
-            return False
-        return all(reason.code is not Code.DR_POSSIBLE for reason in analysis.verdict.reasons)
+    def _next_step(
+        self, photograph: Photograph, review: Review
+    ) -> tuple[str, Callable[[], object] | None]:
+        """The main button's words, and what it does. An exam is settled with both eyes in view."""
+        mask, standing, acts = mask_of(self._desk), photograph.opinions.standing, self._acts
+        name = photograph.path.name
+        if mask.hides_first_grade(photograph):
+            finish = review.decided and (lambda: acts.finish_second(self._exam, name))
+            return "Finish my second opinion", finish or None
+        if standing is Standing.DISPUTED and photograph.exam_id:
+            return "Settle the exam…", self._open_exam
+        if standing is Standing.DISPUTED:
+            return "Settle on this grade", lambda: acts.settle(self._exam, name)
+        if standing in grading.CLOSED:
+            return "Reopen", lambda: acts.reopen(self._exam, name)
+        if review.decided or mask.hides(photograph) or not (agreed := agreement([photograph])):
+            return "", None
+        return agreed[0], lambda: self._judge(agreed[1])
 
-    def _is_hidden(self) -> bool:
-        return bool(self._photograph and is_hidden(self._photograph, self._desk.settings.blind))
+    @property
+    def _exam(self) -> Exam:
+        assert self._photograph is not None
+        return exam_of(self._desk.store, self._photograph)
+
+    def _take_step(self) -> None:
+        self.touched.emit()
+        self.save_note()
+        if self._step:
+            self._step()
 
     def _enter(self) -> None:
-        typing = self.window().focusWidget()
+        typing, photograph = self.window().focusWidget(), self._photograph
         if isinstance(typing, QLineEdit):  # Enter ends a note or a search; it must not also grade
             typing.clearFocus()
             self.save_note()
+        elif not (photograph and self.findings.isEnabled()):
+            return
         elif self.confirm.isEnabled():
-            self.confirm.click()
-        elif self._photograph and self.findings.isEnabled() and not self._photograph.review.decided:
-            self._desk.say("There is no grade here to confirm. Press 0 to 4, or U.")
+            # A key that is pressed twice must not settle what it has only just disputed.
+            if photograph.opinions.standing is not Standing.DISPUTED:
+                self.confirm.click()
+        elif not mask_of(self._desk).review_before_them(photograph).decided:
+            self._desk.say("There is no grade here to agree with. Press 0 to 4, or U.")
 
-    def _grade(self, grade: int) -> None:
-        self._judge(grade=grade, ungradable=False)
-
-    def _mark_ungradable(self) -> None:
-        self._judge(grade=None, ungradable=True)
-
-    def _toggle_maculopathy(self) -> None:
-        self._judge(maculopathy=self.maculopathy.isChecked())
-
-    def _confirm(self) -> None:
-        assert self._photograph is not None
-        model = self._photograph.analysis.verdict
-        if model.result is Result.UNGRADABLE and not model.disc_only:
-            self._mark_ungradable()
-        else:
-            self._judge(grade=model.grade, ungradable=False)
-
-    def _list_findings(self) -> None:
-        assert self._photograph is not None
-        photograph, menu = self._photograph, self.findings.menu()
-        unseen = self._is_hidden() and photograph.review.findings is None
-        present = () if unseen else photograph.review.findings
-        present = photograph.analysis.verdict.findings if present is None else present
-        reasons = photograph.analysis.verdict.reasons * (photograph.review.findings is None)
-        possible = [name for r in reasons if r.code is Code.POSSIBLE for name in r.values]
-        menu.clear()
-        names = list(dict.fromkeys([*REFERRED_FINDINGS, *FINDINGS, *present]))
-        for name in sorted(names, key=lambda name: name == "other"):
-            if heading := _HEADINGS.get(names.index(name)):
-                menu.addAction(heading).setEnabled(False)
-            doubt = " (possible)" * (name in present and name in possible)
-            action = menu.addAction(title_of(name).replace("&", "&&") + doubt)
-            action.setCheckable(True)
-            action.setChecked(name in present)
-            toggled = (
-                tuple(n for n in present if n != name) if name in present else (*present, name)
-            )
-            action.triggered.connect(lambda _=False, toggled=toggled: self._judge(findings=toggled))
-
-    def _judge(self, **changes: object) -> None:
+    def _judge(self, changes: Changes) -> None:
         self.touched.emit()
-        if self._is_on_screen() and self._has_name():
-            self.save_note()
-            self._change(**changes)
+        self.save_note()
+        if (photograph := self._photograph) and self._is_on_screen():
+            self._acts.do(
+                self._exam,
+                f"your grading of {photograph.path.name}",
+                lambda exam, by: grading.grade(exam, [photograph.id], changes, by),
+                photograph.id,
+            )
         self.show_photograph(self._photograph)  # the buttons show what is saved, not what was hit
 
-    def _has_name(self) -> bool:
-        """Shared records need each grader's own name; a login may be a whole room's."""
-        settings = self._desk.settings
-        if settings.shared_folder and not settings.grader:
-            name, _ = QInputDialog.getText(self, "FundusDesk", "Your name, to sign your grades:")
-            self._desk.change_settings(grader=name.strip()[:MAX_NAME])
-            return bool(name.strip())
-        return True
-
-    def _change(self, **changes: object) -> None:
+    def _note(self, text: str) -> None:
         if photograph := self._photograph:
-            before = photograph.review
-            after = signed(before, replace(before, **changes), self._desk.settings.who)  # type: ignore[arg-type]
-            if after != before:
-                with self._desk.reporting():
-                    self._save(photograph, after)
-                    what = "note on" if "note" in changes else "grading of"
-                    take_back = partial(self._put_back, photograph.id, before, after)
-                    self._desk.acted(f"your {what} {photograph.path.name}", take_back)
+            self._acts.note(self._exam, [photograph.id], text, photograph.path.name)
 
-    def _put_back(self, photograph_id: int, before: Review, after: Review) -> None:
-        if photograph := self._desk.store.photograph(photograph_id):
-            self._save(replace(photograph, review=after), before)
-            self.taken_back.emit(photograph_id)
+    def _open_exam(self) -> None:
+        if self._photograph and self._photograph.exam_id:
+            self.exam_wanted.emit(self._photograph.exam_id)
 
-    def _save(self, photograph: Photograph, review: Review) -> None:
-        try:
-            save_review(self._desk.store, photograph, review, self._desk.settings.who)
-        finally:  # after a refusal too, since someone else's grade is then on record
-            if self._photograph and self._photograph.id == photograph.id:
-                self._photograph = self._desk.store.photograph(photograph.id)
-            self._desk.records_changed.emit()
+    def _reveal(self, exam: Exam, photograph_id: int) -> None:
+        self.taken_back.emit(photograph_id or exam.photographs[0].id)

@@ -1,0 +1,1 @@
+"""The Due page: open referrals, retakes that are owed, and recalls."""

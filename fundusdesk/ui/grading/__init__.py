@@ -1,0 +1,1 @@
+"""The Grading page, and the controls that the Screening page shares with it."""
