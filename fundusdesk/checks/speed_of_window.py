@@ -95,6 +95,9 @@ def probe(name: str, folder: Path) -> str:
         for library in ("torch", "timm"):
             import_module(library)
         return json.dumps({"done_at": time.time()})
+    from fundusdesk.ui.background.engine_process import start_ahead
+
+    start_ahead()  # as `fundusdesk open` does
     from fundusdesk.ui.driving import driven_window
 
     with driven_window([folder] if name == "start" else []) as opened:

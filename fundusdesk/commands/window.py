@@ -13,6 +13,9 @@ def open_window(
 ) -> int:
     """Open the window. This is what happens without a command."""
     require_existing(paths or [])
+    from fundusdesk.ui.background.engine_process import start_ahead
+
+    start_ahead()
     from fundusdesk.ui.application import run_window
 
     return run_window(paths or [])

@@ -2,11 +2,14 @@
 
 import logging
 import os
+from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from fundusdesk.errors import UserError
 from fundusdesk.folders import cache_folder
+from fundusdesk.imaging.files import stamp_of
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.models.runners.encoders import EncoderSource, FeatureMap, Runner
 from fundusdesk.models.runners.sessions import INPUT, checked_session
@@ -16,6 +19,7 @@ _EXPORT_VERSION = 2  # raise it when the exported graph changes, so that caches 
 _EXPORTS_KEPT = 16
 
 _log = logging.getLogger(__name__)
+_in_use: WeakValueDictionary[tuple[Path, str], Runner] = WeakValueDictionary()
 
 
 class OnnxRunner:
@@ -49,8 +53,14 @@ class EagerRunner:
 
 
 def open_cpu_runner(source: EncoderSource) -> Runner:
-    """Make the encoder's graph on first use; after that it is not loaded in PyTorch."""
+    """Its graph is made on first use, and kept. Screeners that are open at once share it."""
     cached = cache_folder() / "encoders" / f"{source.key}-{_EXPORT_VERSION}.onnx"
+    runner = _in_use.get((cached, stamp_of(cached))) or _opened(source, cached)
+    _in_use[cached, stamp_of(cached)] = runner
+    return runner
+
+
+def _opened(source: EncoderSource, cached: Path) -> Runner:
     try:
         return OnnxRunner(cached.read_bytes())
     except Exception:  # absent, damaged or another PC's; ONNX Runtime's errors have no common base
