@@ -14,6 +14,7 @@ from fundusdesk.checks import specimens
 from fundusdesk.checks.failures import CheckFailedError, refuse_takeover
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.folders import SAMPLE, cache_folder, data_folder, log_folder
+from fundusdesk.imaging.picture import Pixels
 from fundusdesk.imaging.reading import encode_jpeg
 from fundusdesk.models.catalogue import BUNDLED_MODELS, DEFAULT_MODEL, find_model
 from fundusdesk.models.runners.devices import choose_device, unused_gpu_hint
@@ -27,7 +28,17 @@ from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.workers import Device, core_count
 
-_LIBRARIES = ("torch", "torchvision", "timm", "onnxruntime", "PySide6", "PIL", "cv2", "pydicom")
+_LIBRARIES = (
+    "torch",
+    "torchvision",
+    "timm",
+    "onnxruntime",
+    "PySide6",
+    "PIL",
+    "cv2",
+    "pydicom",
+    "imagecodecs",
+)
 _TRAINING_SECONDS = 600
 
 
@@ -100,17 +111,42 @@ def _heat_maps(folder: Path, device: Device) -> None:
 def _formats(folder: Path, device: Device) -> None:
     pixels = specimens.retina()
     files = {}
-    for suffix, kind in (("jp2", "JPEG2000"), ("png", "PNG"), ("tif", "TIFF"), ("webp", "WEBP")):
+    for suffix, kind in (
+        ("jp2", "JPEG2000"),
+        ("png", "PNG"),
+        ("tif", "TIFF"),
+        ("webp", "WEBP"),
+        ("avif", "AVIF"),
+    ):
         Image.fromarray(pixels).save(encoded := io.BytesIO(), kind)
         files[f"picture.{suffix}"] = encoded.getvalue()
     for number, frame in enumerate((b"", encode_jpeg(pixels), files["picture.jp2"])):
         files[f"{number}.dcm"] = specimens.as_dicom(pixels, frame, PatientID="007")
+    files["picture.heic"] = specimens.heic()
+    files |= _in_rarer_codecs(pixels)
     for name, content in files.items():
         (folder / name).write_bytes(content)
     with Store(None) as store:
         for photograph in _screened(store, [folder / name for name in files], device):
             verdict = photograph.verdict
             _expect(verdict.result is Result.ROUTINE, f"{photograph.path.name}: {verdict.reasons}")
+
+
+def _in_rarer_codecs(pixels: Pixels) -> dict[str, bytes]:
+    """Each is a library of its own, which a frozen build could lack."""
+    import imagecodecs
+    from pydicom import uid
+
+    files = {
+        "jpeg-ls.dcm": specimens.as_dicom(
+            pixels, imagecodecs.jpegls_encode(pixels), uid.JPEGLSLossless
+        )
+    }
+    for compression in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg"):
+        tiff = io.BytesIO()
+        Image.fromarray(pixels).save(tiff, "TIFF", compression=compression)
+        files[f"{compression}.tif"] = tiff.getvalue()
+    return files
 
 
 def _reports(folder: Path, device: Device) -> None:

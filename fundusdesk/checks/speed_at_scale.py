@@ -1,13 +1,15 @@
 """Ten times the files should take ten times as long, and no more memory."""
 
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
-from fundusdesk.checks.bench import Bench, Row
+from fundusdesk.checks.bench import Bench, Row, limit_row
 from fundusdesk.progress import finish
 from fundusdesk.services.exports import export_table
 from fundusdesk.services.screeners import Screeners
@@ -17,7 +19,6 @@ from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.application import start_application
 from fundusdesk.ui.reports.saving import save_reports
-from fundusdesk.workers import own_command
 from fundusdesk_trainer.data.audit import audit_dataset
 from fundusdesk_trainer.data.dataset import load_dataset
 from fundusdesk_trainer.data.sources import SourceSpec
@@ -25,6 +26,7 @@ from fundusdesk_trainer.data.tasks import Task
 
 _MOST_GROWTH = 11
 _FLAT = 1.1
+_MOST_MEGABYTES = 400
 
 
 def scale(bench: Bench) -> Iterator[Row]:
@@ -42,7 +44,7 @@ def scale(bench: Bench) -> Iterator[Row]:
             f"at most {_MOST_GROWTH}×",
             growth <= _MOST_GROWTH,
         )
-    less, more = (_peak_megabytes(bench, count) for count in counts)
+    less, more = (_peak_megabytes(bench, bench.small_files(count)) for count in counts)
     yield Row(
         f"Screening's memory, {label}",
         f"{more:.0f} MB",
@@ -88,9 +90,21 @@ def _times(bench: Bench, count: int) -> dict[str, float]:
     return times
 
 
-def _peak_megabytes(bench: Bench, count: int) -> float:
-    folder = bench.small_files(count)[0].parents[1]
-    command = [*own_command(), "screen", str(folder), "--out", str(bench.scratch / "results.csv")]
+def memory(bench: Bench) -> Iterator[Row]:
+    bench.command_seconds(bench.camera_files(8))  # a first start makes the encoders' graphs
+    count = 3 * bench.count
+    for work, paths in (
+        ("camera JPEGs", bench.camera_files(count)),
+        ("TIFF", bench.in_form("TIFF", count)),
+    ):
+        peak = _peak_megabytes(bench, paths)
+        yield limit_row(f"Memory while screening {work}", peak, _MOST_MEGABYTES, "MB")
+    shutil.rmtree(paths[0].parents[1])
+
+
+def _peak_megabytes(bench: Bench, paths: list[Path]) -> float:
+    folder = paths[0].parents[1]
+    command = [*bench.command, "screen", str(folder), "--out", str(bench.scratch / "results.csv")]
     peak = 0
     with (
         psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process,
@@ -98,5 +112,5 @@ def _peak_megabytes(bench: Bench, count: int) -> float:
     ):
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
-            time.sleep(0.1)
+            time.sleep(0.02)
     return peak / 1e6

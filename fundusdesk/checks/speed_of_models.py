@@ -14,7 +14,8 @@ import torch
 
 from fundusdesk.analysis.preprocess import field_for, model_input
 from fundusdesk.checks import stock
-from fundusdesk.checks.bench import FORMS, Bench, Row, ratio_row, run_command
+from fundusdesk.checks.bench import Bench, Row, ratio_row, run_command
+from fundusdesk.checks.camera_forms import FORMS, LARGE_JPEG
 from fundusdesk.checks.failures import CheckFailedError, refuse_takeover
 from fundusdesk.errors import explain
 from fundusdesk.models.catalogue import BUNDLED_MODELS, find_model
@@ -30,7 +31,7 @@ _TRAINING_BATCH = 8
 _GPU_TARGETS = {1: 6, 100: 2, 1000: 2}  # by batch size
 
 
-def _afresh(measure: Callable[..., float], *arguments: object) -> float:
+def _afresh[T](measure: Callable[..., T], *arguments: object) -> T:
     """In a new process, as FundusDesk is timed: what ran before changes eager PyTorch's speed."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(measure, *arguments).result()
@@ -47,37 +48,43 @@ def _beside_stock(
     device: str = "cpu",
 ) -> Row:
     saving = ["--overlays", str(bench.scratch / "overlays")] if overlays else []
-    # The stock pipeline gets two tries, one for each batch size; so does FundusDesk.
     ours = min(
         bench.command_seconds(paths, "--model", model, "--device", device, *saving)
-        for _ in range(2)
+        for _ in range(bench.tries)
     )
-    theirs = _afresh(
-        stock.screening_seconds, find_model(model), paths, bench.scratch, overlays, device
+    # Each batch size is a try. With one try, stock keeps the size that first proved its best.
+    known = bench.stock_batches.get(kind := (model, device, overlays)) if bench.tries == 1 else None
+    theirs, bench.stock_batches[kind] = _afresh(
+        stock.screening_seconds, find_model(model), paths, bench.scratch, overlays, device, known
     )
     return ratio_row(f"{work}, {model}", ours / len(paths), theirs / len(paths), target)
 
 
 def folders(bench: Bench) -> Iterator[Row]:
-    paths = bench.camera_files(bench.count)
-    # Enough files for eff to run for seconds, as the others do.
-    for model, files, target in (
-        ("eff", bench.camera_files(3 * bench.count), 5),
-        ("eff+den", paths, 2),
-    ):
-        yield _beside_stock(bench, "CPU, camera JPEGs to CSV", files, model, target)
+    few, many = bench.count, 3 * bench.count  # enough for eff to run for seconds, as the rest do
+    yield _in_form(bench, LARGE_JPEG, many)
+    mix, diseased = bench.camera_files(many), bench.camera_files(2 * few, all_diseased=True)
+    yield _beside_stock(bench, "CPU, camera JPEGs to CSV, one eye in five diseased", mix, "eff", 5)
+    yield _beside_stock(bench, "The same, all diseased", diseased, "eff", None)
+    paths = bench.camera_files(few)
+    yield _beside_stock(bench, "One eye in five diseased", paths, "eff+den", 2)
     for model, target in (("eff", 8), ("eff+den", 5)):
         yield _beside_stock(bench, "The same with overlays", paths, model, target, overlays=True)
-    yield _beside_stock(
-        bench, "CPU, 448 px files to CSV", bench.small_files(2 * bench.count), "eff", 2
-    )
+    yield _beside_stock(bench, "CPU, 448 px files to CSV", bench.small_files(many), "eff", 2)
 
 
 def formats(bench: Bench) -> Iterator[Row]:
     for form in FORMS:
-        paths = bench.in_form(form, bench.count // 2)
-        yield _beside_stock(bench, f"CPU, {form}", paths, "eff", None)
-        shutil.rmtree(paths[0].parents[1])
+        if form != LARGE_JPEG:
+            yield _in_form(bench, form, 2 * bench.count)
+
+
+def _in_form(bench: Bench, form: str, count: int) -> Row:
+    paths = bench.in_form(form, count)
+    megabytes = sum(path.stat().st_size for path in paths) / count / 1e6
+    row = _beside_stock(bench, f"CPU, {form}, {megabytes:.1f} MB", paths, "eff", FORMS[form].target)
+    shutil.rmtree(paths[0].parents[1])
+    return row
 
 
 def agreement(bench: Bench) -> Iterator[Row]:

@@ -10,56 +10,55 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fundusdesk.checks import ARCHIVE, speed_of_outlines
 from fundusdesk.folders import cache_folder, data_folder
 
 if TYPE_CHECKING:
     from fundusdesk.checks.bench import Bench, Row
     from fundusdesk.ui.window import MainWindow
 
-_ARCHIVE = 100_000
-_TRIES = 3
+
+def best_start(bench: "Bench") -> dict[str, float]:
+    """Seconds to the window, and to its first result, each time with new records."""
+    starts = [_with_new_records(bench, "start", 8) for _ in range(1 + bench.tries)]
+    return {key: min(start[key] for start in starts) for key in starts[0]}
+
+
+def _with_new_records(bench: "Bench", probe: str, files: int) -> dict[str, float]:
+    folder = bench.camera_files(files)[0].parents[1]
+    shutil.rmtree(data_folder())
+    return bench.probed(probe, folder)
+
+
+def start(bench: "Bench") -> Iterator["Row"]:
+    from fundusdesk.checks.bench import against
+
+    imports = min(bench.probed("imports", bench.source)["done_at"] for _ in range(1 + bench.tries))
+    shutil.rmtree(cache_folder())
+    first_ever, usual = _with_new_records(bench, "start", 8), best_start(bench)
+    yield against("Window drawn, against importing torch and timm", usual["drawn_at"], imports, 0.5)
+    yield against("First result, against the same", usual["result_at"], imports, 0.35)
+    yield against("First result after installing", first_ever["result_at"], imports, 1.5)
+    command = min(_seconds_for_one_file(bench) for _ in range(1 + bench.tries))
+    yield against("One file by the command line, from start to exit", command, imports, 0.35)
+
+
+def _seconds_for_one_file(bench: "Bench") -> float:
+    from fundusdesk.checks.bench import run_command
+
+    healthy, started = bench.camera_files(8)[1], time.perf_counter()
+    run_command("screen", healthy, "--out", bench.scratch / "results.csv")
+    return time.perf_counter() - started
 
 
 def window(bench: "Bench") -> Iterator["Row"]:
-    from fundusdesk.checks.bench import Row, limit_row, run_command
-
-    def probed(name: str, folder: Path, fresh: bool = True) -> dict[str, float]:
-        if fresh:
-            shutil.rmtree(data_folder())
-        started = time.time()
-        answer = json.loads(run_command("speed", folder, "--probe", name).splitlines()[-1])
-        return {
-            key: value - started if key.endswith("_at") else value for key, value in answer.items()
-        }
-
-    def against(work: str, ours: float, baseline: float, most: float | None) -> Row:
-        met = ours <= most * baseline if most else None
-        return Row(
-            work,
-            f"{ours:.2f} s",
-            f"{baseline:.2f} s",
-            f"{ours / baseline:.2f}×",
-            f"at most {most:g}×" if most else "",
-            met,
-        )
+    from fundusdesk.checks.bench import against, limit_row
 
     paths = bench.camera_files(4 * bench.count)
-    folder, few = paths[0].parents[1], bench.camera_files(8)[0].parents[1]
-    imports = min(probed("imports", few)["done_at"] for _ in range(_TRIES))
-    shutil.rmtree(cache_folder())
-    first_ever, *starts = (probed("start", few) for _ in range(1 + _TRIES))
-    yield against(
-        "Window drawn, against importing torch and timm",
-        min(s["drawn_at"] for s in starts),
-        imports,
-        0.5,
-    )
-    yield against(
-        "First result, against the same", min(s["result_at"] for s in starts), imports, 1.5
-    )
-    yield against("First result after installing", first_ever["result_at"], imports, 1.5)
-
-    runs = [(probed("folder", folder), bench.command_seconds(paths)) for _ in range(_TRIES)]
+    runs = [
+        (_with_new_records(bench, "folder", len(paths)), bench.command_seconds(paths))
+        for _ in range(bench.tries)
+    ]
     in_window, by_command = (
         min(run["seconds"] for run, _ in runs),
         min(seconds for _, seconds in runs),
@@ -78,8 +77,8 @@ def window(bench: "Bench") -> Iterator["Row"]:
     )
 
     _grow_archive()
-    archive = probed("archive", bench.small_files(4 * bench.count)[0].parents[1], fresh=False)
-    yield limit_row(f"{_ARCHIVE:,} photographs: first rows", archive["first_rows"], 1, "s")
+    archive = bench.probed("archive", bench.small_files(4 * bench.count)[0].parents[1])
+    yield limit_row(f"{ARCHIVE:,} photographs: first rows", archive["first_rows"], 1, "s")
     yield limit_row(
         "The same: longest stall while screening, sorting, filtering and scrolling",
         1000 * archive["stall"],
@@ -100,10 +99,14 @@ def probe(name: str, folder: Path) -> str:
     start_ahead()  # as `fundusdesk open` does
     from fundusdesk.ui.driving import driven_window
 
+    probes = {
+        "start": _start,
+        "folder": _folder,
+        "archive": _archive,
+        "outlines": speed_of_outlines.probe,
+    }
     with driven_window([folder] if name == "start" else []) as opened:
-        return json.dumps(
-            {"start": _start, "folder": _folder, "archive": _archive}[name](opened, folder)
-        )
+        return json.dumps(probes[name](opened, folder))
 
 
 def _start(opened: "MainWindow", folder: Path) -> dict[str, float]:
@@ -126,10 +129,12 @@ def _folder(opened: "MainWindow", folder: Path) -> dict[str, float]:
     seconds = time.perf_counter() - started
     wait_until(lambda: opened.desk.jobs.idle)
     canvas, waits = opened.screening.viewer.canvas, []
-    for step in [-_ARCHIVE, *[1] * 40]:
+    if not opened.screening.viewer.heat.on.isChecked():
+        opened.screening.viewer.heat.on.click()
+    for step in [-ARCHIVE, *[1] * 40]:
         started = time.perf_counter()
         opened.screening.worklist.step(step)
-        wait_until(lambda: opened.screening.viewer.heat and not canvas.image.isNull())
+        wait_until(lambda: canvas.switches.heat and not canvas.image.isNull())
         canvas.repaint()
         waits.append(time.perf_counter() - started)
     return {"seconds": seconds, "next": max(waits[1:])}
@@ -143,12 +148,12 @@ def _archive(opened: "MainWindow", folder: Path) -> dict[str, float]:
     worklist = opened.screening.worklist
     started = time.perf_counter()
     worklist.widen("all")
-    wait_until(lambda: len(worklist.model.ids) >= _ARCHIVE)
+    wait_until(lambda: len(worklist.model.ids) >= ARCHIVE)
     worklist.view.repaint()
     first_rows = time.perf_counter() - started
     wait_until(lambda: opened.desk.jobs.idle)
     opened.open_paths([folder])
-    stall = wait_until(lambda: len(worklist.model.ids) < _ARCHIVE)
+    stall = wait_until(lambda: len(worklist.model.ids) < ARCHIVE)
 
     def sort(order: int) -> None:
         worklist.order.setCurrentIndex(order)
@@ -182,4 +187,4 @@ def _grow_archive() -> None:
     from fundusdesk.storage.settings import UserSettings
 
     with UserSettings().open_store() as store:
-        grow_archive(store, _ARCHIVE)
+        grow_archive(store, ARCHIVE)

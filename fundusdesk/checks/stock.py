@@ -1,6 +1,7 @@
 """The stock PyTorch pipeline: the baseline of every speed ratio. It shares only the weights."""
 
 import csv
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ from fundusdesk.workers import core_count
 
 _BATCH_SIZES = {"cpu": (1, 4), "cuda": (8, 32), "mps": (8, 32)}
 _LARGEST_PIECE = 250
+_WORKERS = "fork" if sys.platform == "linux" else "spawn"  # forked ones need not import torch
 
 
 class _Files(Dataset[Tensor]):
@@ -56,9 +58,14 @@ def _prepared(
 
 
 def screening_seconds(
-    model: ModelFile, paths: Sequence[Path], out: Path, overlays: bool, device: str
-) -> float:
-    """At its best batch size, with its workers already started."""
+    model: ModelFile,
+    paths: Sequence[Path],
+    out: Path,
+    overlays: bool,
+    device: str,
+    batch: int | None,
+) -> tuple[float, int]:
+    """With its workers already started, at that `batch` size or else its best, and that size."""
     network, transform = _prepared(model, device)
     cam = GradCAM(network, list(network.get_submodule("encoders").children())) if overlays else None
     mean, std = (
@@ -66,12 +73,12 @@ def screening_seconds(
         for v in (model.card.preprocessing.mean, model.card.preprocessing.std)
     )
     times = []
-    for size in _BATCH_SIZES[device]:
+    for size in [batch] if batch else _BATCH_SIZES[device]:
         loader = DataLoader(
             _Files(paths, transform),
             size,
             num_workers=core_count(),
-            multiprocessing_context="spawn",
+            multiprocessing_context=_WORKERS,
             persistent_workers=True,
         )
         with torch.no_grad():
@@ -79,20 +86,20 @@ def screening_seconds(
         batches = iter(loader)  # waits for what the warm-up had fetched ahead
         started = time.perf_counter()
         with (out / "stock.csv").open("w", newline="") as file:
-            for number, batch in enumerate(batches):
+            for number, images in enumerate(batches):
                 if cam:
-                    maps = cam(batch.to(device), [ClassifierOutputTarget(1)] * len(batch))
+                    maps = cam(images.to(device), [ClassifierOutputTarget(1)] * len(images))
                     logits = cam.outputs.detach()
-                    for index, (image, heat) in enumerate(zip(batch, maps, strict=True)):
+                    for index, (image, heat) in enumerate(zip(images, maps, strict=True)):
                         shown = (image.permute(1, 2, 0).numpy() * std + mean).clip(0, 1)
                         Image.fromarray(show_cam_on_image(shown, heat, True)).save(
                             out / f"{number}-{index}.jpg"
                         )
                 else:
                     with torch.inference_mode():
-                        logits = network(batch.to(device))
+                        logits = network(images.to(device))
                 csv.writer(file).writerows(logits.sigmoid().tolist())
-        times.append(time.perf_counter() - started)
+        times.append((time.perf_counter() - started, size))
     return min(times)
 
 
@@ -134,7 +141,7 @@ def training_rate(model: ModelFile, folder: Path, batch: int, device: str) -> fl
         batch,
         shuffle=True,
         num_workers=core_count(),
-        multiprocessing_context="spawn",
+        multiprocessing_context=_WORKERS,
         persistent_workers=True,
     )
     optimiser = torch.optim.Adam(network.train().parameters(), 1e-3)

@@ -3,6 +3,7 @@
 import logging
 import platform
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,15 @@ from fundusdesk.saving import save_bytes
 from fundusdesk.workers import core_count
 
 _HEADER = ["work", "FundusDesk", "baseline", "ratio", "target", ""]
+_PARTS = {
+    **dict.fromkeys(["folders", "formats", "agreement", "gpu", "training"], "speed_of_models"),
+    **dict.fromkeys(["start", "window"], "speed_of_window"),
+    "outlines": "speed_of_outlines",
+    **dict.fromkeys(["memory", "scale"], "speed_at_scale"),
+    "upgrade": "speed_of_upgrade",
+    "frozen": "speed_of_app",
+}
+"""Each part of `speed` is the function of its name in that module of `checks`."""
 
 
 def doctor(device: DeviceOption = "auto") -> int:
@@ -42,48 +52,42 @@ def doctor(device: DeviceOption = "auto") -> int:
 
 
 def speed(
-    folder: Annotated[Path, typer.Argument(help="A folder of camera JPEGs.")],
-    only: Annotated[
-        list[str] | None,
-        typer.Option(help="folders, formats, agreement, gpu, training, window or scale."),
+    folder: Annotated[Path, typer.Argument(help="A folder of camera JPEGs of diseased eyes.")],
+    healthy: Annotated[
+        list[Path] | None,
+        typer.Option(help="Healthy eyes from any camera, to mix in. Otherwise, the sample."),
     ] = None,
-    count: Annotated[int, typer.Option(min=8, help="Files in each timed folder.")] = 64,
+    only: Annotated[list[str] | None, typer.Option(help=f"{', '.join(_PARTS)}.")] = None,
+    count: Annotated[int | None, typer.Option(min=8, help="Files in a timed folder: 64.")] = None,
+    short: Annotated[bool, typer.Option("--short", help="One try at each, on 16 files.")] = False,
+    app: Annotated[Path | None, typer.Option(help="A frozen app's command, to time too.")] = None,
     out: Annotated[Path | None, typer.Option(help="Save the table as Markdown.")] = None,
     probe: Annotated[str | None, typer.Option(hidden=True)] = None,
     device: DeviceOption = "auto",
 ) -> int:
     """Time FundusDesk beside the stock PyTorch pipeline."""
-    from fundusdesk.checks import speed_of_window
-
     if probe:
+        from fundusdesk.checks import speed_of_window
+
         print(speed_of_window.probe(probe, folder))
         return 0
-    from fundusdesk.checks import speed_at_scale, speed_of_models
     from fundusdesk.checks.bench import Bench
     from fundusdesk.checks.failures import CheckFailedError
     from fundusdesk.checks.sandbox import sandbox
     from fundusdesk.models.runners.devices import choose_device
 
-    parts = {
-        "folders": speed_of_models.folders,
-        "formats": speed_of_models.formats,
-        "agreement": speed_of_models.agreement,
-        "gpu": speed_of_models.gpu,
-        "training": speed_of_models.training,
-        "window": speed_of_window.window,
-        "scale": speed_at_scale.scale,
-    }
-    require_existing([folder])
-    if unknown := set(only or []) - set(parts):
-        raise UserError(f"There is no part {unknown.pop()!r}. Parts: {', '.join(parts)}.")
+    require_existing([folder, *(healthy or []), *filter(None, [app])])
+    if unknown := set(only or []) - set(_PARTS):
+        raise UserError(f"There is no part {unknown.pop()!r}. Parts: {', '.join(_PARTS)}.")
+    files, tries = (count or 16, 1) if short else (count or 64, 2)
     outputs.require_outputs((out, outputs.SPEED_TABLE))
     say(f"{platform.platform()}, {core_count()} cores. Close other programs while this runs.")
     rows, failed = [], False
     with sandbox() as scratch:
-        bench = Bench(folder, scratch, count, choose_device(device))
-        for part in only or parts:
+        bench = Bench(folder, scratch, files, choose_device(device), healthy or (), tries, app)
+        for part in only or _PARTS:
             try:
-                for row in parts[part](bench):
+                for row in getattr(import_module(f"fundusdesk.checks.{_PARTS[part]}"), part)(bench):
                     rows.append(row.cells())
                     say(" | ".join(filter(None, rows[-1])))
             except CheckFailedError as error:
