@@ -1,6 +1,5 @@
 """How soon outlines show in the window, and what `--outlines` costs a folder."""
 
-import json
 import shutil
 import time
 from collections.abc import Iterator
@@ -18,12 +17,11 @@ _OPENINGS = 8
 
 
 def outlines(bench: "Bench") -> Iterator["Row"]:
-    from fundusdesk.checks.bench import Row, limit_row, run_command
+    from fundusdesk.checks.bench import Row, limit_row
 
-    paths = bench.camera_files(max(4 * bench.count, 12 * _OPENINGS))
+    paths = bench.camera_files(max(4 * bench.count, 8 * _OPENINGS))
     shutil.rmtree(data_folder(), ignore_errors=True)
-    said = run_command("speed", paths[0].parents[1], "--probe", "outlines")
-    slowest = json.loads(said.splitlines()[-1])
+    slowest = bench.probed("outlines", paths[0].parents[1])
     for key, work in {
         "open": "Outlines on opening a photograph",
         "next": "The same, until the next one's are ready too",
@@ -34,7 +32,7 @@ def outlines(bench: "Bench") -> Iterator["Row"]:
 
     paths = bench.camera_files(bench.count)
     plain, masked = (
-        bench.command_seconds(paths, *options) / len(paths)
+        min(bench.command_seconds(paths, *options) for _ in range(bench.tries)) / len(paths)
         for options in ((), ("--outlines", str(bench.scratch / "masks")))
     )
     yield Row(
@@ -69,6 +67,10 @@ def probe(opened: "MainWindow", folder: Path) -> dict[str, float]:
             waits.append((key, time.perf_counter() - started))
         return started
 
+    def pause() -> None:
+        until = time.perf_counter() + _LIMIT_MS / 1000
+        wait_until(lambda: time.perf_counter() > until)
+
     first, second = sorted(folder.iterdir())
     opened.open_paths([first])
     wait_until(lambda: not opened.batches.busy and page.worklist.settled and jobs.idle)
@@ -78,8 +80,8 @@ def probe(opened: "MainWindow", folder: Path) -> dict[str, float]:
         waits.append(("next", time.perf_counter() - started))
 
     opened.open_paths([second])
-    wait_until(lambda: 0 < len(page.worklist.model.ids) < len(list(second.iterdir())))
     while opened.batches.busy:
-        started = open_one("busy")
-        wait_until(lambda started=started: time.perf_counter() > started + 1)  # type: ignore[misc]
+        pause()
+        if opened.batches.busy:
+            open_one("busy")
     return {key: max(seconds for its, seconds in waits if its == key) for key, _ in waits}

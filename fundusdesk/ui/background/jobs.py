@@ -1,7 +1,6 @@
 """Turn background work into signals. What a cancelled job still sends is dropped."""
 
 import itertools
-import multiprocessing
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 
 from fundusdesk.progress import Notice
-from fundusdesk.ui.background.engine import Kind, Work, drive, serve
+from fundusdesk.ui.background.engine import Kind, Work, drive
+from fundusdesk.ui.background.engine_process import engine_process
 
 Listener = Callable[[Any], object]
 
@@ -104,11 +104,7 @@ class Jobs(QObject):
 
     def _connection(self) -> Connection:
         if self._engine is None:
-            spawning = multiprocessing.get_context("spawn")
-            ours, theirs = spawning.Pipe()
-            process = spawning.Process(target=serve, args=[theirs], daemon=True)
-            process.start()
-            theirs.close()
+            process, ours = engine_process()
             listener = threading.Thread(target=self._listen, args=[ours], daemon=True)
             listener.start()
             self._engine = (process, ours, listener)
