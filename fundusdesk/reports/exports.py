@@ -6,6 +6,7 @@ from pathlib import Path
 from fundusdesk.analysis.results import LesionKind
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import EYES, Exam
+from fundusdesk.clinic.grades import eye_review
 from fundusdesk.clinic.patients import Patient
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
@@ -32,6 +33,8 @@ _EXAM_COLUMNS = (
     *("patient", "exam_date", "result", "right_result", "left_result", "urgent", "reason"),
     *(f"{side}_{figure}" for side in ("right", "left") for figure in _EYE_FIGURES),
     *("name", "birth_date", "confirmed", "grader", "model_result", "model", "flags"),
+    *("outcome", "due", "follow_up", "second_opinion"),
+    *("right_maculopathy", "left_maculopathy", "right_acuity", "left_acuity"),
 )
 _UNLISTED_OUTPUTS = (*DR_LEVELS, GRADABLE, RIGHT_EYE, *FINDINGS)
 _MACULAR_FINDINGS = ("oedema", "macular")
@@ -75,7 +78,7 @@ def export_exams(records: Records, ids: list[int], path: Path, anonymous: bool =
         for exam in records.exams(ids):
             row = _exam_row(exam, anonymous)
             if anonymous:
-                row |= dict.fromkeys(("exam_date", "name", "birth_date", "grader"))
+                row |= dict.fromkeys(("exam_date", "due", "name", "birth_date", "grader"))
                 row["patient"] = pseudonyms[exam.patient]
             yield [row.get(column) for column in _EXAM_COLUMNS]
 
@@ -140,6 +143,7 @@ def _photograph_row(photograph: Photograph, anonymous: bool) -> dict[str, Cell]:
 
 
 def _exam_row(exam: Exam, anonymous: bool) -> dict[str, Cell]:
+    closure = exam.follow_up.closure
     row: dict[str, Cell] = {
         "patient": exam.person.id,
         "exam_date": exam.day,
@@ -153,10 +157,17 @@ def _exam_row(exam: Exam, anonymous: bool) -> dict[str, Cell]:
         "model_result": exam.without_reviews().result,
         "model": ", ".join(sorted({p.analysis.model.name for p in exam.photographs})),
         "flags": " ".join(flag_texts(exam.flags, anonymous=anonymous)),
+        "outcome": exam.outcome,
+        "due": exam.follow_up.due,
+        "follow_up": "open" if closure is None else "seen" if closure.seen else "closed",
+        "second_opinion": exam.standing,
     }
     for eye, side in zip(EYES, ("right", "left"), strict=True):
         row[f"{side}_result"] = exam.eye_result(eye)
         row[f"{side}_photographs"] = len(exam.of_eye(eye))
+        row[f"{side}_acuity"] = exam.note(eye).acuity
+        if (review := eye_review(exam, eye)).maculopathy or review.grade is not None:
+            row[f"{side}_maculopathy"] = "yes" if review.maculopathy else "no"
         if photograph := exam.deciding(eye):
             judged = exam.eye_result(eye) is not Result.UNGRADABLE
             row[f"{side}_dr_grade"] = photograph.verdict.grade if judged else None

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
+from fundusdesk.clinic.follow_up import days_after
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.tags import Tags
@@ -46,6 +47,10 @@ def test_the_graders_word_leads_and_the_models_is_kept(store, graded, tmp_path):
     assert row["note"] == "'=SECRET()"
     assert list(exam.values())[2:5] == ["ungradable", "ungradable", "routine"]
     assert (exam["patient"], exam["model_result"]) == ("007", "refer")
+    assert list(exam.values())[-8:] == [
+        *("retake", days_after(exam["exam_date"], 28), "open", "not_asked"),
+        *("", "no", "", ""),
+    ]
 
 
 def test_a_workbook_keeps_ids_and_notes_as_text(store, graded, tmp_path):
@@ -111,7 +116,8 @@ def test_new_findings_follow_every_column_that_was_there_before(store, tmp_path)
     (row,) = read_csv(tmp_path / "out.csv")
     assert ",".join(list(row)[14:]) == (
         "p_gradable,model,p_scar,model_result,model_dr_grade,model_reason,grader,graded_at,note,"
-        "p_oedema,p_occlusion,p_detachment,p_disc_swelling,p_macular"
+        "p_oedema,p_occlusion,p_detachment,p_disc_swelling,p_macular,"
+        "cup_to_disc,microaneurysms,haemorrhages,hard_exudates,soft_exudates"
     )
     assert (row["p_detachment"], row["result"]) == ("0.9000", "refer")
 

@@ -17,6 +17,7 @@ from fundusdesk.analysis.results import Outline
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.reports.outline_wording import LESION_NAMES, lesion_text
 from fundusdesk.services.outlines import correct_outlines
+from fundusdesk.ui.acting import has_name
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.screening.canvas import Tool
 from fundusdesk.ui.screening.legend import Legend
@@ -151,11 +152,12 @@ class OutlineTools(QObject):
         desk, photograph = self._desk, self._view.photograph
         assert photograph is not None
         with desk.reporting():
-            correct_outlines(desk.store, photograph, corrections, desk.settings.who)
-            take_back = partial(self._put_back, photograph, corrections)
-            desk.acted(f"your {act} on {photograph.path.name}", take_back)
-            return True
-        desk.records_changed.emit()  # someone else's correction is on record
+            if has_name(self._view, desk):
+                correct_outlines(desk.store, photograph, corrections, desk.settings.who)
+                take_back = partial(self._put_back, photograph, corrections)
+                desk.acted(f"your {act} on {photograph.path.name}", take_back)
+                return True
+        desk.records_changed.emit()  # so that the picture shows what is on record
         return False
 
     def _put_back(self, before: Photograph, corrections: Corrections) -> None:

@@ -10,7 +10,7 @@ from fundusdesk.reports.record_wording import change_texts, eye_text, flag_texts
 from fundusdesk.reports.wording import reason_text
 from fundusdesk.storage.history import history_of
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.masking import is_hidden
+from fundusdesk.ui.masking import is_hidden, mask_of
 from fundusdesk.ui.patients.editing import PhotographDialog
 from fundusdesk.ui.screening.review import ReviewPanel
 from fundusdesk.ui.widgets.asking import Dialog
@@ -27,6 +27,9 @@ from fundusdesk.ui.widgets.basics import (
     tip_text,
 )
 from fundusdesk.ui.widgets.status import Badge, result_text
+
+_BLIND = "The model's result shows once you have graded."
+_SECOND_OPINION = "The first grade and the model show once you have finished your second opinion."
 
 
 class ResultPanel(QFrame):
@@ -68,21 +71,19 @@ class ResultPanel(QFrame):
         if photograph is None:
             return
         verdict, model = photograph.verdict, photograph.analysis.verdict
-        hidden = is_hidden(self._desk, photograph)
+        mask = mask_of(self._desk)
+        hidden = mask.hides(photograph)
         eye = [] if verdict.result is Result.NOT_FUNDUS else [eye_text(photograph)]
         self.patient.setText(str(photograph.person or "No patient"))
         self._file.setText(" · ".join([*eye, photograph.day, photograph.path.name]))
         self._file.setToolTip(tip_text(str(photograph.path)))
         self.badge.show_verdict(None if hidden else verdict)
-        self.reason.setText(
-            "The model's result shows once you have graded."
-            if hidden
-            else photograph_reason(photograph)
-        )
+        waiting = _SECOND_OPINION if mask.hides_first_grade(photograph) else _BLIND
+        self.reason.setText(waiting if hidden else photograph_reason(photograph))
         self._show_outlines(Outlines() if hidden else photograph.outlines)
         said = f"Model: {result_text(model.result, model.urgent).lower()}. {reason_text(model)}"
         self._model_said.say(said if photograph.review.decided and not hidden else "")
-        self.flags.say("\n".join(flag_texts(photograph.flags)))
+        self.flags.say("\n".join(flag_texts(mask.flags(photograph))))
         self.bars.show_analysis(None if hidden else photograph.analysis)
 
     def _show_outlines(self, outlines: Outlines) -> None:
