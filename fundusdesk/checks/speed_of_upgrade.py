@@ -16,6 +16,7 @@ from fundusdesk.storage.store import STORE_FILE, Store
 
 def upgrade(bench: Bench) -> Iterator[Row]:
     current, earlier = bench.scratch / "current-store", bench.scratch / "earlier-store"
+    current.mkdir()
     with Store(current) as store, Screeners() as screeners:
         finish(screen(store, UserSettings(), screeners, bench.small_files(10)))
         grow_archive(store, ARCHIVE)

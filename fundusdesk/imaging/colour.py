@@ -66,7 +66,8 @@ def as_rgb(samples: NDArray[np.uint8]) -> Pixels:
 
 
 def from_ycbcr(samples: Pixels) -> Pixels:
-    return np.asarray(cv2.cvtColor(samples[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB), np.uint8)
+    light, blue, red = cv2.split(samples)
+    return np.asarray(cv2.cvtColor(cv2.merge([light, red, blue]), cv2.COLOR_YCrCb2RGB), np.uint8)
 
 
 def from_cmyk(image: Image.Image, profile: bytes | None) -> Pixels:

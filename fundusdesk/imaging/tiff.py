@@ -28,7 +28,8 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 def decode_tiff(content: bytes, at_least: int | None) -> Picture:
     """Its first full picture."""
-    with TiffFile(io.BytesIO(content)) as tiff:
+    # Closed, or tifffile's circular references would keep the content until the next collection.
+    with io.BytesIO(content) as file, TiffFile(file) as tiff:
         first, *others = _full_pages(tiff)
         return _picture(first, at_least, content).followed_by(len(others))
 
