@@ -106,12 +106,11 @@ class Bench:
         return [next(healthy if n % _ONE_IN else diseased) for n in range(count)]
 
     def camera_files(self, count: int, *, all_diseased: bool = False) -> list[Path]:
-        """Each ends in its own bytes, so that none is known from another."""
         name = f"{'diseased' if all_diseased else 'camera'}-{count}"
 
         def content(number: int) -> bytes:
             shots = self.originals if all_diseased else self.clinics_mix
-            return shots[number % len(shots)] + b"%d" % number
+            return shots[number % len(shots)]
 
         return self._folder(name, ".jpg", count, content)
 
@@ -136,7 +135,8 @@ class Bench:
     def _folder(
         self, name: str, suffix: str, count: int, content: Callable[[int], bytes]
     ) -> list[Path]:
-        """Two sub-folders, so that it also reads as two classes."""
+        """Two sub-folders, so that it also reads as two classes. Each file ends in bytes of its
+        own, so that none is known from another."""
         paths = [
             self.scratch / name / ("normal", "dr")[n // 2 % 2] / f"{n // 2}_{'RL'[n % 2]}{suffix}"
             for n in range(count)
@@ -144,7 +144,7 @@ class Bench:
         for number, path in enumerate(paths):
             if not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content(number))
+                path.write_bytes(content(number) + b"%d" % number)
         return paths
 
     def command_seconds(self, paths: list[Path], *options: str) -> float:
