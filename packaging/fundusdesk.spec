@@ -28,7 +28,15 @@ NEVER_LOADED = (
     "sklearn/datasets/", "tensorboard/webfiles", "torch/bin/", "torch/include/", "torch/test/",
     "libarcher", "libompd", "libtcl8", "libtk8", "libQt6EglFs", "libQt6WlShell",
     "libQt6Network",
+    *(f"qtawesome/fonts/{font}" for font in (
+        "codicon", "elusive", "fontawesome", "materialdesignicons5", "phosphor", "remixicon",
+    )),
     "libhistory", "libreadline",  # under the GPL; conda's numpy hook collects them unasked
+)
+# imagecodecs imports each by name, and has fifty more. These are ours, and those of TIFF's.
+CODECS = (
+    "shared", "shared_cython", "cms", "deflate", "imcd", "jpeg", "jpeg2k", "jpegls", "ljpeg", "lzma",
+    "png", "zlib", "zstd",
 )
 PYTHONS_OWN = ("libexpat.so.1", "libffi.so.8", "liblzma.so.5", "libz.so.1", "libzstd.so.1")
 
@@ -86,6 +94,8 @@ analysis = Analysis(
         *collect_submodules("fundusdesk"),
         *collect_submodules("fundusdesk_trainer"),
         *collect_submodules("pydicom.pixels"),
+        *(f"imagecodecs._{codec}" for codec in CODECS),
+        "qtawesome",  # for its font
     ],
     excludes=NEVER_IMPORTED,
     hooksconfig={"matplotlib": {"backends": ["Agg", "QtAgg"]}},

@@ -56,7 +56,12 @@ def ratio_row(work: str, ours: float, stock: float, target: float | None) -> Row
 
 
 def limit_row(work: str, value: float, limit: float, unit: str) -> Row:
-    return Row(work, f"{float(f'{value:.3g}'):g} {unit}", target=f"under {limit:g} {unit}", met=value < limit)
+    return Row(
+        work,
+        f"{float(f'{value:.3g}'):g} {unit}",
+        target=f"under {limit:g} {unit}",
+        met=value < limit,
+    )
 
 
 def against(work: str, ours: float, baseline: float, most: float | None = None) -> Row:
