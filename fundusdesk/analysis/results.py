@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, InstanceOf
 
 from fundusdesk.analysis.reasons import Fault, Reason
@@ -88,6 +89,12 @@ type Outline = tuple[Point, ...]
 """The corners of a closed polygon that runs along a thing's edge."""
 
 
+def in_frame(corners: NDArray[np.float32], square: Square) -> Outline:
+    """From sides of a field's square."""
+    places = corners.astype(float) * square.width + (square.left, square.top)
+    return tuple(map(Point._make, places.round(4).tolist()))
+
+
 class Lesion(NamedTuple):
     kind: LesionKind
     outline: Outline
@@ -104,12 +111,19 @@ class Disc(StageResult):
     cup: Outline = ()
     cup_to_disc: float | None = None
     """Vertical. None where the outlines are unsure."""
+    glaucoma: float | None = None
+    """The disc network's own logit. It is not calibrated, and is never shown."""
 
 
 class Scores(StageResult):
-    """The outputs that were taken from one classifier."""
+    """The outputs that were taken from one classifier, with what the outlines added to them."""
 
     probabilities: Mapping[str, float]
+
+    def with_changes(self, joined: Mapping[str, float]) -> "Scores":
+        """Each model keeps its own view of `gradable`."""
+        changed = {n: p if n == GRADABLE else joined[n] for n, p in self.probabilities.items()}
+        return Scores(digest=self.digest, probabilities=changed)
 
 
 class HeatMaps(StageResult):

@@ -96,6 +96,8 @@ class Output(_Part):
     confident: float | None = Field(None, ge=0, le=1)
     """For REFERRED_FINDINGS: from `threshold` up to this they ask for a check, and then refer."""
     val_auroc: float | None = None
+    signs: dict[str, float] = {}
+    """What each measure of the outlines adds to the logit. Its thresholds are for the sum."""
     healthy: bool = False
     """A class that the user named as needing no attention."""
 

@@ -10,20 +10,18 @@ from torch import Tensor, nn
 from fundusdesk.errors import UserError
 from fundusdesk.models.card import Card, Preprocessing
 from fundusdesk.models.head import Head
+from fundusdesk.models.unet import DESIGNS, UNet
 
 
 class Encoder(nn.Module):
-    """A timm model that ends in its last feature map, batch x channels x height x width."""
+    """A timm model or a U-Net, up to its last maps: batch x channels x height x width."""
 
     def __init__(self, name: str, size: int, **options: Any) -> None:
         """`options` go to `timm.create_model`; without them nothing is downloaded."""
         super().__init__()
-        if not timm.is_model(name):
-            raise UserError(f"There is no timm encoder named {name!r}.")
-        defaults = timm.models.get_pretrained_cfg(name.partition(".")[0])
-        if defaults is not None and defaults.fixed_input_size:
-            options["img_size"] = size
-        self.model: Any = timm.create_model(name, num_classes=0, **options)
+        self.model: Any = (
+            UNet(DESIGNS[name]) if name in DESIGNS else _timm_model(name, size, options)
+        )
         self.width = cast(int, self.model.num_features)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -35,6 +33,15 @@ class Encoder(nn.Module):
         if getattr(self.model, "output_fmt", None) == "NHWC":
             return features.permute(0, 3, 1, 2)
         return features
+
+
+def _timm_model(name: str, size: int, options: dict[str, Any]) -> nn.Module:
+    if not timm.is_model(name):
+        raise UserError(f"There is no timm encoder named {name!r}.")
+    defaults = timm.models.get_pretrained_cfg(name.partition(".")[0])
+    if defaults is not None and defaults.fixed_input_size:
+        options["img_size"] = size
+    return timm.create_model(name, num_classes=0, **options)
 
 
 class Normalise(nn.Module):
