@@ -30,7 +30,8 @@ def as_if_from_camera(photograph: bytes, shot: bytes) -> bytes:
     field = resize(load_field(photograph, _SHARPEST).pixels, diameter, diameter)
     with JpegImagePlugin.JpegImageFile(io.BytesIO(shot)) as camera:
         frame = Image.new("RGB", camera.size)
-        frame.paste(Image.fromarray(field), tuple((side - diameter) // 2 for side in camera.size))
+        left, top = ((side - diameter) // 2 for side in camera.size)
+        frame.paste(Image.fromarray(field), (left, top))
         sampling = JpegImagePlugin.get_sampling(camera)
         return _saved("JPEG", np.asarray(frame), qtables=camera.quantization, subsampling=sampling)
 

@@ -139,7 +139,7 @@ def _in_rarer_codecs(pixels: Pixels) -> dict[str, bytes]:
 
     files = {
         "jpeg-ls.dcm": specimens.as_dicom(
-            pixels, imagecodecs.jpegls_encode(pixels), uid.JPEGLSLossless
+            pixels, bytes(imagecodecs.jpegls_encode(pixels)), uid.JPEGLSLossless
         )
     }
     for compression in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg"):

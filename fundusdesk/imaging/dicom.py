@@ -93,10 +93,10 @@ def _frame(
     if syntax.is_deflated:
         file, start, content = io.BytesIO(dataset.PixelData), 0, b""
     else:
-        start = dataset.get_item("PixelData", keep_deferred=True).value_tell  # type: ignore[union-attr]
+        start = dataset.get_item("PixelData", keep_deferred=True).value_tell  # type: ignore[attr-defined]
     if syntax.is_encapsulated:
         file.seek(start)
-        return get_frame(file, index, number_of_frames=_frames_in(dataset))  # type: ignore[arg-type]
+        return get_frame(file, index, number_of_frames=_frames_in(dataset))
     if dataset.PhotometricInterpretation == "RGB":
         dataset.SamplesPerPixel = 3  # the same converters say 1
     size = get_expected_length(dataset) // _frames_in(dataset)

@@ -24,7 +24,7 @@ STUDY_KEYWORDS = (
 
 def read_dataset(file: IO[bytes], *, stop_before_pixels: bool = False) -> pydicom.Dataset:
     """Long values stay in the file until they are asked for. It may lack its preamble."""
-    dataset = pydicom.dcmread(file, "4 KB", stop_before_pixels, force=True)  # type: ignore[arg-type]
+    dataset = pydicom.dcmread(file, "4 KB", stop_before_pixels, force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
         syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian

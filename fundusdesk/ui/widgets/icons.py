@@ -9,41 +9,28 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QPixmap
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontDatabase, QIcon, QPainter, QPixmap
 
-_GLYPH_SHARE = 0.875  # of the icon's height
+_SIDES = (16, 20, 24, 32, 48)  # 16 px, at the usual scales of a screen
+_GLYPH_SHARE = 0.875  # of the icon's side
 
 
+@cache
 def glyph_icon(name: str, colour: str, disabled: str = "") -> QIcon:
-    return QIcon(_Glyph(name, colour, disabled or colour))
-
-
-class _Glyph(QIconEngine):
-    def __init__(self, name: str, colour: str, disabled: str) -> None:
-        super().__init__()
-        self._name, self._colour, self._disabled = name, colour, disabled
-        self._family, codes = _font()
-        self._character = chr(int(codes[name], 16))
-
-    def clone(self) -> QIconEngine:
-        return _Glyph(self._name, self._colour, self._disabled)
-
-    def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
-        font = QFont(self._family)
-        font.setPixelSize(max(1, round(_GLYPH_SHARE * rect.height())))
-        painter.save()
-        painter.setFont(font)
-        painter.setPen(self._disabled if mode == QIcon.Mode.Disabled else self._colour)
-        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, self._character)
-        painter.restore()
-
-    def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
-        pixmap = QPixmap(size)
-        pixmap.fill(Qt.GlobalColor.transparent)
-        with QPainter(pixmap) as painter:
-            self.paint(painter, QRect(QPoint(), size), mode, state)
-        return pixmap
+    icon, (family, codes) = QIcon(), _font()
+    font, character = QFont(family), chr(int(codes[name], 16))
+    for side in _SIDES:
+        font.setPixelSize(round(_GLYPH_SHARE * side))
+        for mode, ink in ((QIcon.Mode.Normal, colour), (QIcon.Mode.Disabled, disabled or colour)):
+            pixmap = QPixmap(side, side)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                painter.setFont(font)
+                painter.setPen(ink)
+                painter.drawText(pixmap.rect(), Qt.AlignmentFlag.AlignCenter, character)
+            icon.addPixmap(pixmap, mode)
+    return icon
 
 
 @cache
