@@ -36,7 +36,7 @@ def lacks_outlines(analysis: Analysis) -> bool:
 
 
 def with_outlines(screener: "Screener", field: Field, analysis: Analysis) -> Analysis:
-    if not lacks_outlines(analysis) or not hasattr(screener, "outline"):
+    if not lacks_outlines(analysis):
         return analysis
     return replace(analysis, stages={**screener.outline(field, analysis), **analysis.stages})
 

@@ -4,7 +4,9 @@ from drawn import lesion, outlined
 from helpers import all_photographs, analysis, encoded, file_away, read_csv, write
 from PIL import Image
 
+from fundusdesk.analysis.outliner import Outliner
 from fundusdesk.analysis.outlines import Corrections
+from fundusdesk.analysis.results import Point
 from fundusdesk.cli import run
 from fundusdesk.services.outlines import correct_outlines, lacks_outlines
 
@@ -17,7 +19,13 @@ def screen(folder, *options):
     return read_csv(out)
 
 
-def test_each_fundus_photograph_gets_a_mask_of_its_whole_frame(tmp_path, healthy, diseased):
+def test_each_fundus_photograph_gets_a_mask_of_its_whole_frame(
+    tmp_path, healthy, diseased, monkeypatch
+):
+    bleeds = (lesion("haemorrhage", 0.75, 0.125), lesion("haemorrhage", 0.8, 0.4))
+    drawn = outlined(analysis(), *bleeds, lesion("soft_exudate", 0.9, 0.3), disc=Point(0.6, 0.25))
+    monkeypatch.setattr(Outliner, "lesions", lambda *_, **__: drawn.lesions)
+    monkeypatch.setattr(Outliner, "disc", lambda *_, **__: drawn.disc)
     folder = tmp_path / "in"
     write(folder / "a" / "1.jpg", np.pad(diseased, ((0, 0), (900, 0), (0, 0))))
     write(folder / "grey.jpg", healthy[..., 1])
@@ -30,9 +38,9 @@ def test_each_fundus_photograph_gets_a_mask_of_its_whole_frame(tmp_path, healthy
         assert (image.mode, image.size) == ("L", (2048, 1024))
         mask = np.asarray(image)
     assert not mask[:, :1024].any()
-    assert [bool((mask >> bit & 1).any()) for bit in range(4)] == [seen[n] != "0" for n in COUNTS]
-    assert (mask & 15).any()
-    assert "Outlined: " in seen["reason"]
+    assert (mask[256, 1536], np.unique(mask).tolist()) == (2, [0, 2, 8, 16, 48])
+    assert [seen[name] for name in COUNTS] == ["0", "2", "0", "1"]
+    assert "Outlined: 2 haemorrhages" in seen["reason"]
     disc, cup = (np.ptp(np.nonzero(mask & bit)[0]) + 1 for bit in (16, 32))
     assert float(seen["cup_to_disc"]) == pytest.approx(cup / disc, abs=0.03)
     assert [grey[name] for name in ("cup_to_disc", *COUNTS)] == [""] * 5

@@ -32,7 +32,7 @@ def test_an_old_photograph_gains_outlines_and_keeps_its_result(
     before = file_away(store, tmp_path, {"1_L.jpg": analysis(), "lost.jpg": analysis()})
     old, lost = outline(store, screeners, before)
     assert not lacks_outlines(old.analysis)
-    assert old.outlines.lesions
+    assert old.outlines.fovea
     assert (old.verdict, old.verdict.result) == (before[0].verdict, "routine")
     assert old.analysis.probabilities == before[0].analysis.probabilities
     assert lost.outlines.counts is None

@@ -8,7 +8,6 @@ from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 
 _MOST_TRIES = 3  # for one opening: while a batch fills the list, the next one keeps changing
-READY = False  # until the screener can outline
 
 
 class Outlining(QObject):
@@ -28,8 +27,6 @@ class Outlining(QObject):
         parent.destroyed.connect(self._stop)
 
     def want(self, photograph: Photograph | None, following: int | None = None) -> None:
-        if not READY:
-            return
         if (opened := photograph.id if photograph else None) != self._open:
             self._open, self._tried, self._trouble = opened, set(), {}
         both = (photograph, self._desk.store.photograph(following) if following else None)
