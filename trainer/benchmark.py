@@ -64,6 +64,7 @@ def compare_models(
     _require_outputs(out, data, *tables)
     if data:
         dataset = yield from load_dataset(data, task_for(models, task))
+        yield from map(Notice, dataset.reading.lines())
         dataset, left_out = unseen_part(dataset, models, split)
         evaluated = yield from evaluate_models(
             models, dataset, left_out, task.healthy_classes, device
@@ -114,7 +115,10 @@ def compare_architectures(
     baselines: dict[str, tuple[str, Predictions]] = {}
     with join_processes(first.device) as processes:
         dataset = yield from processes.one_first(load_dataset(first.data, first.task))
-        audit = audit_dataset(dataset)
+        yield from map(Notice, dataset.reading.lines())
+        if not (first.confirmed or any(out.glob("*/*/settings.json"))):
+            dataset.reading.require_no_doubt()
+        audit = audit_dataset(dataset, confirmed=True)
         for fault in audit.failures:
             yield Notice(f"Audit failure: {fault}.")
         for settings, data, label in _setups(candidates, dataset, paper_setup):

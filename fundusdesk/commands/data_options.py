@@ -1,10 +1,14 @@
 """The options that say what data to use and how to train on it, shared by four commands."""
 
+import os
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fundusdesk.commands.console import say
 from fundusdesk.errors import UserError
 
 if TYPE_CHECKING:
@@ -38,6 +42,9 @@ Changes = Annotated[
 ]
 Weights = Annotated[
     Path | None, typer.Option(help="A folder of ImageNet weights, for offline use.")
+]
+Yes = Annotated[
+    bool, typer.Option("--yes", help="Train even where the reading of the labels is in doubt.")
 ]
 Seed = Annotated[int, typer.Option(min=0)]
 Json = Annotated[Path | None, typer.Option("--json", help="Save everything as JSON.")]
@@ -90,6 +97,20 @@ def recipe_from(name: str, arch: str, epochs: int | None, changes: list[str] | N
     )
     encoder_names(arch)
     return recipe
+
+
+def asking_if_in_doubt[Result](work: Callable[[bool], Result], confirmed: bool) -> Result:
+    """`work` takes whether the labels are confirmed. At a terminal, a doubt is a question."""
+    from fundusdesk_trainer.data.reading import UnconfirmedError
+
+    try:
+        return work(confirmed)
+    except UnconfirmedError as error:
+        if "WORLD_SIZE" in os.environ or not (sys.stdin and sys.stdin.isatty()):
+            raise
+        say(error)
+        typer.confirm("Train on them as they were read?", abort=True)
+        return work(True)
 
 
 def _pairs(texts: list[str] | None) -> list[tuple[str, str]]:

@@ -55,6 +55,8 @@ def evaluate(
             evaluate_model(chosen, dataset, left_out, reading.healthy_classes, device), listen
         )
     evaluation, metrics = done.evaluation, done.evaluation.metrics
+    for line in [*dataset.reading.lines(), *dataset.reading.doubts]:
+        say(line)
     show_table(*metrics.output_table())
     say(f"Accuracy is of {metrics.task()}.")
     show_table(*metrics.class_table())
@@ -66,11 +68,6 @@ def evaluate(
     say(f"Results: {tally_text(evaluation.results)}.")
     say(f"Diseased eyes called routine: {evaluation.missed:,} of {evaluation.diseased:,}.")
     say(f"Left out {left_out:,} photographs that the model learned from.")
-    if dataset.problems:
-        say(
-            f"Missing, unreadable or unlabelled: {len(dataset.problems):,}. "
-            "`fundusdesk audit` lists them."
-        )
     if json:
         save_bytes(json, evaluation.model_dump_json(indent=2).encode())
     if predictions:
@@ -119,11 +116,13 @@ def benchmark(
     published_subset: options.PublishedSubset = False,
     weights: options.Weights = None,
     seed: options.Seed = 0,
+    yes: options.Yes = False,
     device: DeviceOption = "auto",
 ) -> None:
     """Compare models, or train architectures under a protocol and compare those."""
     from fundusdesk.models.catalogue import find_model, list_models
     from fundusdesk_trainer.benchmark import compare_architectures, compare_models
+    from fundusdesk_trainer.evaluation.comparison import Comparison
     from fundusdesk_trainer.evaluation.cost import BATCH_SIZES
     from fundusdesk_trainer.training.processes import is_leader
     from fundusdesk_trainer.training.settings import RunSettings
@@ -132,37 +131,38 @@ def benchmark(
         raise UserError("Give --model to compare models, or --arch to train them, not both.")
     specs = options.source_specs(data, images, column) if data or arch else ()
     reading = options.task_from(task, rename, healthy, source, published_subset)
-    with showing_progress() as listen:
-        if arch:
-            candidates = [
-                RunSettings(
-                    name=f"{one} {way}".strip(),
-                    data=specs,
-                    task=reading,
-                    arch=one,
-                    recipe_name=recipe,
-                    recipe=options.recipe_from(
-                        recipe, one, epochs, [*(changes or []), *([f"fusion={way}"] if way else [])]
-                    ),
-                    seed=seed,
-                    device=device,
-                    weights=weights and weights.resolve(),
-                )
-                for one in arch
-                for way in (fusion if fusion and ("+" in one or one == "reseffb3") else [""])
-            ]
-            work = compare_architectures(
-                candidates, protocol, trials, out, batch or BATCH_SIZES, paper_setup
-            )
-            comparison = finish(work, listen)
-        else:
-            models = [find_model(name) for name in model] if model else list(list_models().values())
-            comparison = finish(
-                compare_models(
-                    models, specs, reading, out, device, batch or BATCH_SIZES, split or ""
+    sizes = batch or BATCH_SIZES
+
+    def train_and_compare(confirmed: bool) -> Comparison:
+        candidates = [
+            RunSettings(
+                name=f"{one} {way}".strip(),
+                data=specs,
+                task=reading,
+                arch=one,
+                recipe_name=recipe,
+                recipe=options.recipe_from(
+                    recipe, one, epochs, [*(changes or []), *([f"fusion={way}"] if way else [])]
                 ),
-                listen,
+                seed=seed,
+                device=device,
+                weights=weights and weights.resolve(),
+                confirmed=confirmed,
             )
+            for one in arch or ()
+            for way in (fusion if fusion and ("+" in one or one == "reseffb3") else [""])
+        ]
+        with showing_progress() as listen:
+            work = compare_architectures(candidates, protocol, trials, out, sizes, paper_setup)
+            return finish(work, listen)
+
+    if arch:
+        comparison = options.asking_if_in_doubt(train_and_compare, yes)
+    else:
+        models = [find_model(name) for name in model] if model else list(list_models().values())
+        with showing_progress() as listen:
+            work = compare_models(models, specs, reading, out, device, sizes, split or "")
+            comparison = finish(work, listen)
     if is_leader():
         say(comparison.method)
         show_table(*comparison.text_table())

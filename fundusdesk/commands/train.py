@@ -43,7 +43,11 @@ def audit(
             load_dataset(specs, options.task_from(task, rename, None, source, False)), listen
         )
     found = audit_dataset(dataset)
-    show_table(["class", "photographs"], list(found.classes.items())[:20])
+    for line in dataset.reading.sources:
+        say(line)
+    show_table(["class", "photographs"], dataset.reading.classes)
+    for line in dataset.reading.dropped_lines():
+        say(line)
     for fault in found.faults:
         say(f"\n{'FAILURE' if fault.fails else 'Warning'}: {fault.title}. {fault.detail}")
         for files, captions in list(zip(fault.files, fault.captions, strict=True))[:_EXAMPLES]:
@@ -82,6 +86,7 @@ def train(
     published_subset: options.PublishedSubset = False,
     weights: options.Weights = None,
     seed: options.Seed = 0,
+    yes: options.Yes = False,
     device: DeviceOption = "auto",
     background: Annotated[
         bool, typer.Option("--background", help="Yield the processor to screening.")
@@ -115,8 +120,12 @@ def train(
             device=device,
             weights=weights and weights.resolve(),
         )
-    with showing_progress() as listen:
-        finish(training.train(chosen, run), listen)
+
+    def work(confirmed: bool) -> None:
+        with showing_progress() as listen:
+            finish(training.train(chosen.model_copy(update={"confirmed": confirmed}), run), listen)
+
+    options.asking_if_in_doubt(work, yes or chosen.confirmed)
     if is_leader():
         say(f"Saved {run.model} and {run.report}")
 

@@ -81,7 +81,6 @@ def test_every_row_that_cannot_be_used_is_listed_with_its_cause(tmp_path):
     ("text", "words"),
     [
         ("", "needs a column"),
-        ("007,1\nc,0", "no header"),
         ("image,dr,dr\nc,1,0", "two columns"),
         ("image,dr\nc,1\n007,0\nx,1,2", "Row 4"),
     ],
@@ -111,11 +110,12 @@ DEEPDRID = (
 @pytest.mark.parametrize(
     ("name", "text", "grades", "patient"),
     [
-        ("aptos", "id_code,diagnosis\na,2\nb,0", [2, 0], ""),
+        ("aptos", "id_code,diagnosis\n00000000000a,2\n00000000000b,0", [2, 0], ""),
         ("eyepacs", "image,level\n91_left,2\n91_right,0", [2, 0], "91"),
         (
             "idrid",
-            "Image name,Retinopathy grade,Risk of macular edema ,,,\na,2,1,,,\nb,0,0,,,",
+            "Image name,Retinopathy grade,Risk of macular edema ,,,\n"
+            "IDRiD_1,2,1,,,\nIDRiD_2,0,0,,,",
             [2, 0],
             "",
         ),
@@ -125,6 +125,15 @@ DEEPDRID = (
             [2, None],
             "",
         ),
+        ("ddr", "007-0001-000.jpg 3\n007-0001-000.jpg 5", [3, None], ""),
+        ("ddr", "id_code,diagnosis\n007-0001-000.jpg,3", [3], ""),
+        (
+            "brset",
+            "image_id,patient_id,exam_eye,DR_SDRG,DR_ICDR,diabetic_retinopathy\nimg1,91,1,1,2,1",
+            [2],
+            "91",
+        ),
+        ("mbrset", "patient,sex,file,laterality,final_icdr\n91,1,a.jpg,left,4.0", [4], "91"),
         ("deepdrid", f"{DEEPDRID}\n91,a,1,2,,2,8\n91,b,0,,0,2,4", [2, 0], "91"),
         (
             "odir",
@@ -136,7 +145,8 @@ DEEPDRID = (
     ],
 )
 def test_public_label_files_are_recognised(name, text, grades, patient, tmp_path):
-    source = source_of(tmp_path, text, ("a.jpg", "b.jpg", "91_left.jpeg", "91_right.jpeg"))
+    files = "a b 91_left 91_right 00000000000a 00000000000b IDRiD_1 IDRiD_2 img1 img2 007-0001-000"
+    source = source_of(tmp_path, text, [f"{name}.jpg" for name in files.split()])
     assert (source.name, [s.grade for s in source.samples], source.samples[0].patient) == (
         name,
         grades,

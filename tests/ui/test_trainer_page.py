@@ -120,3 +120,27 @@ def test_a_model_that_misses_more_or_failed_its_audit_is_asked_about_again(
     assert "One camera" in user.asked[0]
     assert doubt in user.asked[0]
     assert user.window.desk.settings.model == "eff"
+
+
+def test_the_wizard_shows_how_a_table_is_read_and_asks_when_in_doubt(user, tmp_path):
+    rows = [f"{n}.jpg,{n % 2},{(0, 2, 5)[n % 3]}" for n in range(9)]
+    for number in range(9):
+        write(tmp_path / f"{number}.jpg", b"x")
+    table = write(tmp_path / "labels.csv", "\n".join(["file,sex,grade", *rows]).encode())
+    user.window.show_page(TRAINER)
+    wizard = user.window.trainer.wizard
+    wizard.data.add([table])
+    user.wait(wizard.next.isEnabled)
+    assert wizard.data.read_as.text() == "File name: file. DR grade: grade. Not used: sex."
+    wizard.next.click()
+    user.wait(wizard.next.isEnabled)
+    assert wizard.labels.counts.text() == "No DR 3 · Moderate DR 3"
+    assert wizard.labels.dropped.cell(0, 0).text() == "3"
+
+    user.answers = ["", "Yes, go on"]
+    wizard.next.click()
+    assert wizard.step is wizard.labels
+    assert "3 rows would be dropped: '5' under 'grade'" in user.asked[0]
+    wizard.next.click()
+    assert wizard.step is wizard.audit
+    user.wait()

@@ -10,11 +10,13 @@ from pydantic import BaseModel
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
+from fundusdesk.errors import UserError
 from fundusdesk.models.card import GRADABLE, RIGHT_EYE, title_of
 from fundusdesk_trainer.data.copies import Indices
 from fundusdesk_trainer.data.dataset import Dataset
 from fundusdesk_trainer.data.splits import deal
 from fundusdesk_trainer.data.survey import TRAITS
+from fundusdesk_trainer.data.tasks import learnable
 
 _SHORTCUT_FAILS, _SHORTCUT_WARNS = 0.95, 0.85  # AUROC from traits alone
 _FEWEST_TO_JUDGE = 10
@@ -24,7 +26,7 @@ _CONFLICTS_FAIL = 0.05  # of the photographs
 
 
 class Fault(BaseModel):
-    kind: Literal["unusable", "duplicates", "conflict", "leak", "imbalance", "shortcut"]
+    kind: Literal["unusable", "duplicates", "conflict", "leak", "imbalance", "shortcut", "labels"]
     fails: bool = False
     title: str
     detail: str
@@ -47,9 +49,11 @@ class Audit(BaseModel):
         return tuple(fault.title for fault in self.faults if fault.fails)
 
 
-def audit_dataset(dataset: Dataset) -> Audit:
+def audit_dataset(dataset: Dataset, confirmed: bool = False) -> Audit:
+    """`confirmed`: someone has said that the labels were read as they are meant."""
     names = dataset.labels.names()
     faults = [
+        *_misread(dataset, confirmed),
         *_shortcuts(dataset),
         *_copies(dataset, names),
         *_leaks(dataset),
@@ -64,6 +68,17 @@ def audit_dataset(dataset: Dataset) -> Audit:
         passed=not any(fault.fails for fault in faults),
         faults=sorted(faults, key=lambda fault: not fault.fails),
     )
+
+
+def _misread(dataset: Dataset, confirmed: bool) -> Iterator[Fault]:
+    if doubts := dataset.reading.doubts:
+        title, detail = "The labels may have been misread", " ".join(doubts)
+        yield Fault(kind="labels", fails=not confirmed, title=title, detail=detail, files=[])
+    try:
+        learnable(dataset.labels)
+    except UserError as error:
+        title = "Only one class is left"
+        yield Fault(kind="labels", fails=True, title=title, detail=str(error), files=[])
 
 
 def _sets(numbers: Indices) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +13,17 @@ from fundusdesk.models.card import DataSource
 from fundusdesk.progress import Progress
 from fundusdesk_trainer.data.copies import Indices, copy_groups, join_groups, links_between
 from fundusdesk_trainer.data.native import CREDITS
+from fundusdesk_trainer.data.pool import LabelledPool
+from fundusdesk_trainer.data.reading import Reading, describe_reading
 from fundusdesk_trainer.data.sample import Problem, Sample
-from fundusdesk_trainer.data.sources import SourceSpec, read_source
+from fundusdesk_trainer.data.sources import SourceSpec
 from fundusdesk_trainer.data.survey import Survey, survey_files
-from fundusdesk_trainer.data.tasks import Labels, Task, label_samples
+from fundusdesk_trainer.data.tasks import Labels, Task
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every sequence has one entry for each photograph, but for `problems`."""
+    """Every sequence has one entry for each photograph, but for `problems` and `reading`."""
 
     samples: list[Sample]
     surveys: list[Survey]
@@ -33,6 +35,8 @@ class Dataset:
     groups: Indices
     """Shared by all that must stay on one side of a split: copies, and one patient's eyes."""
     problems: list[Problem]
+    reading: Reading = field(default_factory=Reading)
+    """Of the whole, as it was loaded."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -56,6 +60,7 @@ class Dataset:
             self.copies[rows],
             self.groups[rows],
             self.problems,
+            self.reading,
         )
 
     def credits(self) -> tuple[DataSource, ...]:
@@ -69,26 +74,16 @@ class Dataset:
 
 def load_dataset(specs: Sequence[SourceSpec], task: Task) -> Generator[Progress, None, Dataset]:
     yield Progress("Reading labels")
-    sources = [read_source(spec) for spec in specs]
-    for source in sources:
-        if task.sources and source.columns and source.columns.source:
-            source.samples = [sample for sample in source.samples if sample.source in task.sources]
-    samples = [sample for source in sources for sample in source.samples]
-    origins = np.repeat(np.arange(len(sources)), [len(source.samples) for source in sources])
-    problems = [problem for source in sources for problem in source.problems]
-    labels = label_samples(samples, task)
-    known = labels.known
-    unlabelled = (samples[row].path for row in np.flatnonzero(~known))
-    problems += [Problem(str(path), "It has no label for this task.") for path in unlabelled]
-
-    rows = np.flatnonzero(known)
+    pool = LabelledPool.read(specs, task)
+    samples, rows = pool.samples, np.flatnonzero(pool.labels.known)
     surveys = yield from survey_files([samples[row].path for row in rows])
-    surveyed = list(zip(rows, surveys, strict=True))
-    problems += [Problem(str(samples[row].path), s.error) for row, s in surveyed if s.error]
+    errors = {row: s.error for row, s in zip(rows.tolist(), surveys, strict=True) if s.error}
+    problems, reading = pool.problems(errors), describe_reading(pool, errors)
     rows = rows[[not survey.error for survey in surveys]] if surveys else rows
     if not len(rows):
         first = f" For one, {problems[0].file}: {problems[0].cause}" if problems else ""
-        raise UserError(f"The data holds no labelled photograph that can be read.{first}")
+        doubts = "".join(f" {doubt}" for doubt in reading.doubts)
+        raise UserError(f"The data holds no labelled photograph that can be read.{first}{doubts}")
     samples = [samples[row] for row in rows]
     surveys = [survey for survey in surveys if not survey.error]
 
@@ -96,4 +91,5 @@ def load_dataset(specs: Sequence[SourceSpec], task: Task) -> Generator[Progress,
     copies = copy_groups(surveys)
     patients = [(s.source, s.patient) if s.patient else None for s in samples]
     groups = join_groups(len(samples), [links_between(copies.tolist()), links_between(patients)])
-    return Dataset(samples, surveys, labels.select(rows), origins[rows], copies, groups, problems)
+    labels, origins = pool.labels.select(rows), pool.origins[rows]
+    return Dataset(samples, surveys, labels, origins, copies, groups, problems, reading)

@@ -1,11 +1,15 @@
 """Find the file that a table's cell names."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from fundusdesk.imaging.files import IMAGE_SUFFIXES, list_images
+
+_IMAGE_FOLDER = re.compile("images|400$", re.IGNORECASE)
 
 
 class ImageIndex:
@@ -18,6 +22,9 @@ class ImageIndex:
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         for file in list_images([folder]).images:
             self._by_stem[_stem(file.path.name)].append(file.path)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_stem.values()))
 
     def candidates(self, cell: str) -> list[Path]:
         """The files that fit best. More than one means that the cell is ambiguous."""
@@ -39,6 +46,31 @@ class ImageIndex:
         fits = {path: fit(path) for path in self._by_stem.get(_stem(named.name), [])}
         best = max(fits.values(), default=None)
         return [path for path, score in fits.items() if score == best]
+
+
+def index_for(table: Path, cells: Sequence[str], folder: Path | None) -> ImageIndex:
+    """Of `folder`; else of the table's own, or of one beside it that has the files `cells` name.
+
+    IDRiD keeps labels and images in a folder each. REFUGE's labels lie with masks, whose names
+    differ from the photographs' only in their suffix.
+    """
+
+    def fit(index: ImageIndex) -> tuple[bool, bool]:
+        found = [(cell, path) for cell in cells for path in index.candidates(cell)]
+        return any(_folded(cell).endswith(_folded(path.name)) for cell, path in found), bool(found)
+
+    own = ImageIndex(folder or table.parent, table.name)
+    named_whole, named = fit(own)
+    if folder or named_whole or (named and not any(map(_has_suffix, cells))):
+        return own
+    beside = [f for f in table.parent.parent.glob("*") if _IMAGE_FOLDER.search(f.name)]
+    others = [ImageIndex(other, table.name) for other in beside if other.is_dir()]
+    better = [index for index in others if fit(index) > (named_whole, named)]
+    return better[0] if len(better) == 1 else own
+
+
+def _has_suffix(cell: str) -> bool:
+    return os.path.splitext(_folded(cell))[1] in IMAGE_SUFFIXES
 
 
 def _folded(text: str) -> str:

@@ -1,15 +1,15 @@
-"""The public sets' own label files, recognised by their headers."""
+"""The public sets' own label files, recognised by their headers and their files' names."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from fundusdesk.models.card import FINDINGS
 from fundusdesk_trainer.data.columns import Columns
-from fundusdesk_trainer.data.tables import LabelTable
-from fundusdesk_trainer.data.vocabulary import NORMAL, ODIR_CLASSES, slug
-
-Row = dict[str, str]
+from fundusdesk_trainer.data.odir import odir_eyes
+from fundusdesk_trainer.data.tables import UNNAMED, LabelTable, Row
+from fundusdesk_trainer.data.vocabulary import as_answer, slug
 
 COLUMNS = Columns(
     image="image",
@@ -24,146 +24,177 @@ COLUMNS = Columns(
 @dataclass(frozen=True)
 class NativeFormat:
     name: str
-    header: set[str]
-    translate: Callable[[Row], Iterator[Row]]
     credit: str
     terms: str
+    needs: Mapping[str, str]
+    """The columns that mark it, as slugs, each with its name in COLUMNS, or blank."""
+    may_have: Mapping[str, str]
+    rules: Callable[[Row], Iterable[Row]] = lambda _: [{}]
+    """What a row gives that is more than a renamed column: once for each of its photographs."""
+    files: str = ".*"
+    """How its photographs are named, where other sets have the same header."""
+    split_by_file: bool = False
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {**self.needs, **self.may_have}
+
+    def translate(self, row: Row) -> Iterator[Row]:
+        renamed: Row = {}
+        for theirs, ours in self.roles.items():
+            # Of several columns for one finding, any yes is enough.
+            if ours and row.get(theirs) and (ours not in renamed or as_answer(row[theirs])):
+                renamed[ours] = row[theirs]
+        return (renamed | more for more in self.rules(row))
 
 
-def _graded(image: str, grade: str, **more: str) -> Callable[[Row], Iterator[Row]]:
-    columns = {"image": image, "grade": grade, **more}
-    return lambda row: iter([{ours: row[theirs] for ours, theirs in columns.items()}])
+def _each(role: str, columns: str) -> dict[str, str]:
+    return dict.fromkeys(columns.split(), role)
 
 
 def _deepdrid(row: Row) -> Iterator[Row]:
     good, clarity = slug(row["overall_quality"]), slug(row.get("clarity", ""))
     clear = int(clarity) if clarity.isdigit() else 5
-    yield {
-        "image": row["image_id"],
-        "patient": row["patient_id"],
-        "grade": row["left_eye_dr_level"] or row["right_eye_dr_level"],
-        "gradable": "1"
-        if good == "1" and clear >= 6
-        else "0"
-        if good == "0" and clear <= 4
-        else "",
-    }
+    sure = (good == "1" and clear >= 6) or (good == "0" and clear <= 4)
+    yield {"gradable": good if sure else ""}
 
 
-# The first match wins, so `nonproliferative` grades come before `proliferative`.
-_ODIR_GRADES = {
-    "mild non": "1",
-    "moderate non": "2",
-    "severe non": "3",
-    "proliferative diabetic": "4",
+def _brset(row: Row) -> Iterator[Row]:
+    yield {"eye": {"1": "right", "2": "left"}.get(slug(row["exam_eye"]), "")}
+
+
+_RFMID = {
+    "armd": "amd",
+    "mya": "myopia",
+    "ode": "disc_swelling",
+    **_each("occlusion", "brvo crvo brao crao"),
+    **_each("macular", "erm csr mhl ms odpm"),
+    # Haze is not a diagnosis of cataract, nor cupping (odc) one of glaucoma.
+    **_each("other", "mh dn tsln ls odc tv ah odp st aion pt rt rs crs edn rpec rp cws cb prh"),
+    **_each("other", "mnf hr td cme ptcr cf vh mca vs plq hped cl other"),
 }
-_ODIR_FINDINGS = {
-    "glaucoma": "glaucoma",
-    "cataract": "cataract",
-    "amd": "age-related macular degeneration",
-    "hypertension": "hypertensive retinopathy",
-    "myopia": "myopi",
-}
-_ODIR_KINDS_OF_OTHER = {
-    "occlusion": "occlusion",
-    "detachment": "retinal detachment",
-    "disc_swelling": "optic disc edema",
-    "macular": "macular epiretinal|over the macula|^maculopathy|macular hole|central serous",
-}
-_ODIR_NOT_DISEASE = re.compile(
-    "normal fundus|lens dust|low image quality|image offset|photographically invisible"
-    "|anterior segment image|no fundus image"
-)
 
 
-def _odir(row: Row) -> Iterator[Row]:
-    """Each eye by its own keywords: the N to O columns are the patient's, not the eye's."""
-    for side in ("left", "right"):
-        image = row[f"{side}_fundus"]
-        if row.get("filename", image) != image:  # the mirrored file has a row for each eye
-            continue
-        text = row[f"{side}_diagnostic_keywords"].lower()
-        keywords = [word.strip() for word in re.split("[,，]", text) if word.strip()]
-        diseases = [word for word in keywords if not _ODIR_NOT_DISEASE.search(word)]
-        translated = {"image": image, "patient": row["id"], "eye": side}
-        if diseases or "normal fundus" in keywords:
-            translated |= _odir_labels(diseases)
-        yield translated
+def _rfmid(row: Row) -> Iterator[Row]:
+    """An eye at risk is never left looking healthy, whichever of the 45 columns are there."""
+    present = {ours for theirs, ours in _RFMID.items() if as_answer(row.get(theirs, ""))}
+    unnamed = as_answer(row["disease_risk"]) and not (present or as_answer(row["dr"]))
+    yield {"other": "1" if unnamed or "other" in present else "0"}
 
 
-def _odir_labels(diseases: list[str]) -> Row:
-    labels = dict.fromkeys(["dr", "grade", *FINDINGS], "0")
-    for disease in diseases:
-        grade = next((grade for words, grade in _ODIR_GRADES.items() if words in disease), "")
-        finding = next(
-            (name for name, words in _ODIR_FINDINGS.items() if words in disease), "other"
-        )
-        if grade or "diabetic retinopathy" in disease:
-            finding = "dr"
-            labels["grade"] = grade
-        kinds = [name for name, words in _ODIR_KINDS_OF_OTHER.items() if re.search(words, disease)]
-        labels |= dict.fromkeys([finding, *kinds], "" if "suspected" in disease else "1")
-        labels["oedema"] = ""  # its graders did not name it
-    if labels["dr"] == "":
-        labels["grade"] = ""
-    present = [name for name in ODIR_CLASSES.values() if labels.get(name) == "1"]
-    return labels | {"label": present[0] if len(present) == 1 else "" if diseases else NORMAL}
-
-
-def _messidor(image: str, grade: str) -> NativeFormat:
-    """Its publishers and its mirrors name these two columns differently."""
+def _ddr(image: str, grade: str) -> NativeFormat:
+    """Its grade 5 is ungradable."""
     return NativeFormat(
-        "messidor2",
-        {image, grade, "adjudicated_gradable"},
-        _graded(image, grade, gradable="adjudicated_gradable"),
-        "Messidor-2, the Messidor programme partners and LaTIM; grades by Krause et al.",
+        "ddr",
+        "DDR (Li et al.)",
         "see its publisher",
+        {image: "image", grade: "grade"},
+        {},
+        lambda row: [{"grade": "", "gradable": "0"} if row[grade] == "5" else {"gradable": "1"}],
+        files=r"(007-\d{4}-\d{3}|20\d{15})\b.*",
+        split_by_file=True,
     )
 
 
+def _messidor(image: str, grade: str) -> NativeFormat:
+    return NativeFormat(
+        "messidor2",
+        "Messidor-2, the Messidor programme partners and LaTIM; grades by Krause et al.",
+        "see its publisher",
+        {image: "image", grade: "grade", "adjudicated_gradable": "gradable"},
+        {},
+    )
+
+
+def _refuge(glaucoma: str) -> NativeFormat:
+    needs = {"imgname": "image", slug(glaucoma): "glaucoma", "fovea_x": ""}
+    return NativeFormat("refuge", "REFUGE (Orlando et al.)", "see its publisher", needs, {})
+
+
+# A set is listed twice where its parts, or its mirrors, name their columns differently.
 FORMATS = (
     _messidor("id_code", "diagnosis"),
     _messidor("image_id", "adjudicated_dr_grade"),
+    _ddr(slug(f"{UNNAMED}1"), slug(f"{UNNAMED}2")),
+    _ddr("id_code", "diagnosis"),
+    _refuge("Label(Glaucoma=1)"),
+    _refuge("Glaucoma Label"),
     NativeFormat(
         "aptos",
-        {"id_code", "diagnosis"},
-        _graded("id_code", "diagnosis"),
         "APTOS 2019, Aravind Eye Hospital",
         "non-commercial, no redistribution",
+        {"id_code": "image", "diagnosis": "grade"},
+        {},
+        files=r"[0-9a-f]{12}\b.*",
     ),
     NativeFormat(
         "eyepacs",
-        {"image", "level"},
-        _graded("image", "level"),
         "EyePACS 2015; quality labels from EyeQ (Fu et al.)",
         "no redistribution",
+        {"image": "image", "level": "grade"},
+        {},
+        files=r"\d+_(left|right)\b.*",
     ),
     NativeFormat(
         "idrid",
-        {"image_name", "retinopathy_grade"},
-        _graded("image_name", "retinopathy_grade"),
         "IDRiD (Porwal et al.)",
         "CC BY 4.0",
+        {"image_name": "image", "retinopathy_grade": "grade"},
+        {},
+        files="IDRiD_.*",
     ),
     NativeFormat(
         "deepdrid",
-        {"patient_id", "image_id", "overall_quality", "left_eye_dr_level", "right_eye_dr_level"},
-        _deepdrid,
         "DeepDRiD",
         "CC BY-SA 4.0",
+        {"patient_id": "patient", "image_id": "image", "overall_quality": "gradable"}
+        | _each("grade", "left_eye_dr_level right_eye_dr_level"),
+        {"clarity": "gradable"},
+        _deepdrid,
     ),
     NativeFormat(
         "odir",
-        {
-            "id",
-            "left_fundus",
-            "right_fundus",
-            "left_diagnostic_keywords",
-            "right_diagnostic_keywords",
-        },
-        _odir,
         "ODIR-5K, Peking University and Shanggong Medical",
         "none found",
+        {"id": "patient"}
+        | _each("image", "left_fundus right_fundus")
+        | _each("label", "left_diagnostic_keywords right_diagnostic_keywords"),
+        {},
+        lambda row: ({"label": ""} | eye for eye in odir_eyes(row)),
+    ),
+    NativeFormat(
+        "brset",
+        "BRSET (Nakayama et al.), on PhysioNet",
+        "see its publisher",
+        {"image_id": "image", "patient_id": "patient", "exam_eye": "eye", "dr_icdr": "grade"},
+        {
+            "diabetic_retinopathy": "dr",
+            "macular_edema": "oedema",
+            "amd": "amd",
+            "vascular_occlusion": "occlusion",
+            "hypertensive_retinopathy": "hypertension",
+            "retinal_detachment": "detachment",
+            "myopic_fundus": "myopia",
+            **_each("other", "scar nevus drusens hemorrhage increased_cup_disc"),
+            **_each("other", "other other_abnormalities"),
+        },
+        _brset,
+    ),
+    NativeFormat(
+        "mbrset",
+        "mBRSET, on PhysioNet",
+        "see its publisher",
+        {"file": "image", "patient": "patient", "laterality": "eye", "final_icdr": "grade"},
+        {"final_edema": "oedema", "final_quality": "gradable"},
+    ),
+    NativeFormat(
+        "rfmid",
+        "RFMiD (Pachade et al.)",
+        "see its publisher",
+        {"id": "image", "disease_risk": "other", "dr": "dr"},
+        _RFMID,
+        _rfmid,
+        split_by_file=True,
     ),
 )
 CREDITS = {native.name: (native.credit, native.terms) for native in FORMATS} | {
@@ -176,11 +207,21 @@ CREDITS = {native.name: (native.credit, native.terms) for native in FORMATS} | {
 
 
 def recognise(table: LabelTable) -> NativeFormat | None:
-    """A table to which someone added patients or splits is read as any other."""
+    """Someone's own photographs under a set's header are read alike, with no name or credit.
+    A table to which patients, splits or sources were added is read as any other."""
     header = {slug(name) for name in table.header}
-    if header & {"split", "patient", "source"}:
-        return None
-    return next((native for native in FORMATS if native.header <= header), None)
+    fitting = [
+        native
+        for native in FORMATS
+        if native.needs.keys() <= header
+        and not (header - native.needs.keys()) & {"split", "patient", "source"}
+    ]
+    for native in fitting:
+        names = [row.get("image", "") for _, row in islice(translated_rows(table, native), 50)]
+        if 2 * sum(bool(re.fullmatch(native.files, name)) for name in names) > len(names):
+            return native
+    plain = (native for native in fitting if native.name != "ddr")
+    return next((replace(native, name="", credit="") for native in plain), None)
 
 
 def translated_rows(table: LabelTable, native: NativeFormat) -> Iterator[tuple[int, Row]]:

@@ -24,3 +24,9 @@ class Problem:
 
     file: str
     cause: str
+    reason: str = ""
+    """The cause without what is particular to this file, where that differs, for counting."""
+    label: str = ""
+    """The class that it would have had."""
+    unread: bool = False
+    """A cell of its row made no sense."""

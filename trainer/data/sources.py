@@ -1,7 +1,8 @@
 """Read one data source: a folder of classes, a table, or a public set's label file."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -9,24 +10,19 @@ from pydantic import BaseModel, ConfigDict
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.files import list_images
 from fundusdesk.intake.naming import NamingRule
-from fundusdesk.models.card import RIGHT_EYE
 from fundusdesk.tables import TABLE_SUFFIXES
 from fundusdesk_trainer.data import native
-from fundusdesk_trainer.data.columns import Columns, guess_columns
-from fundusdesk_trainer.data.image_index import ImageIndex
-from fundusdesk_trainer.data.sample import Problem, Sample
-from fundusdesk_trainer.data.tables import LabelTable, read_label_table
-from fundusdesk_trainer.data.vocabulary import (
-    ODIR_CLASSES,
-    as_answer,
-    as_grade,
-    as_split,
-    canonical,
-    is_unknown,
-    slug,
+from fundusdesk_trainer.data.columns import (
+    Columns,
+    doubts_about,
+    guess_columns,
+    holds_unexplained_numbers,
 )
-
-_RIGHT = {"r": 1, "right": 1, "od": 1, "l": 0, "left": 0, "os": 0}
+from fundusdesk_trainer.data.image_index import index_for
+from fundusdesk_trainer.data.rows import read_row
+from fundusdesk_trainer.data.sample import Problem, Sample
+from fundusdesk_trainer.data.tables import Row, label_table, read_cells
+from fundusdesk_trainer.data.vocabulary import as_split, slug, split_named_in, without_sort_letters
 
 
 class SourceSpec(BaseModel):
@@ -47,36 +43,79 @@ class Source:
     """What it was read as, in words."""
     samples: list[Sample] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    table: LabelTable | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    """Every column of a table, with what it was read as; blank if it was not."""
     columns: Columns | None = None
-    """`table` and `columns` are set where the columns are open to correction."""
+    """Set where they are open to correction."""
+    guessed: bool = True
+    doubts: list[str] = field(default_factory=list)
+    unexplained: str = ""
+    """A column of numbers, to which only the choice of a task gives a meaning."""
+    unlisted: int = 0
+    """Pictures that lie with a table's photographs, and that it does not name."""
 
 
 def read_source(spec: SourceSpec) -> Source:
     path = spec.path.resolve()
-    if path.is_file():
-        return _read_table(path, spec)
-    if not path.is_dir():
+    if not (path.is_file() or path.is_dir()):
         raise UserError(f"There is no folder or label file {spec.path}.")
+    source = _read_table(path, spec) if path.is_file() else _read_folder(path, spec)
+    if plain := without_sort_letters(sample.label for sample in source.samples if sample.label):
+        source.samples = [replace(s, label=plain.get(s.label or "", "")) for s in source.samples]
+    return source
+
+
+def _read_folder(path: Path, spec: SourceSpec) -> Source:
     tables = sorted(file for file in path.glob("[!.~]*") if file.suffix.lower() in TABLE_SUFFIXES)
     labelled: dict[str, Source] = {}
-    failures = []
+    failures, unusable = [], []
     for table in tables:
         try:
             source = _read_table(table, spec.model_copy(update={"images": spec.images or path}))
         except UserError as error:
             failures += [] if table.suffix.lower() == ".txt" else [error]  # most are notes
         else:
-            labelled |= {table.name: source} if source.samples else {}
+            if source.samples:
+                labelled[table.name] = source
+            elif table.suffix.lower() != ".txt":
+                unusable.append(source)
     if len(labelled) > 1:
-        raise UserError(f"{path} has several label files. Choose among {', '.join(labelled)}.")
+        return _joined_splits(path, labelled)
     if labelled:
         return labelled.popitem()[1]
     classes = _read_class_folders(path)
-    if failures and len({sample.label for sample in classes.samples}) < 2:
-        raise failures[0]
+    if len({sample.label for sample in classes.samples}) < 2:
+        if failures:
+            raise failures[0]
+        if unusable:  # its problems say what is wrong
+            return unusable[0]
     classes.problems += [Problem(str(path), f"A table was passed over. {e}") for e in failures]
     return classes
+
+
+def _joined_splits(folder: Path, tables: dict[str, Source]) -> Source:
+    """Several label files are one source only where each is a split, as `train.txt` is."""
+    splits = [split_named_in(Path(name).stem) for name in tables]
+    first, *others = parts = list(tables.values())
+    if (
+        not all(splits)
+        or len(set(splits)) < len(splits)
+        or any(o.roles != first.roles for o in others)
+    ):
+        raise UserError(f"{folder} has several label files. Choose among {', '.join(tables)}.")
+    name = first.name if first.name in native.CREDITS else folder.name
+    samples = [
+        replace(s, split=s.split or split, source=name if s.source == part.name else s.source)
+        for split, part in zip(splits, parts, strict=True)
+        for s in part.samples
+    ]
+    return replace(
+        first,
+        name=name,
+        samples=samples,
+        problems=[problem for part in parts for problem in part.problems],
+        unlisted=max(0, first.unlisted + len(first.samples) - len(samples)),
+    )
 
 
 def _read_class_folders(folder: Path) -> Source:
@@ -98,65 +137,45 @@ def _read_class_folders(folder: Path) -> Source:
 
 
 def _read_table(path: Path, spec: SourceSpec) -> Source:
-    table = read_label_table(path)
+    cells = read_cells(path)
+    first_cells = [str(cell) for row in islice(cells.values(), 50) for cell in row if cell]
+    index = index_for(path, first_cells, spec.images)
+
+    def names_a_file(cell: str) -> bool:
+        return bool(index.candidates(cell))
+
+    table = label_table(cells, path, names_a_file)
     if spec.columns is None and "p_referable" in table.header:
         raise UserError(f"{path} holds a model's results, not labels.")
-    index = ImageIndex(spec.images or path.parent, path.name)
-    first_cells = [cell for row in list(table.rows.values())[:50] for cell in row.values() if cell]
-    if spec.images is None and not any(map(index.candidates, first_cells)):
-        # As in IDRiD, whose labels and images have a folder each.
-        beside = [f for f in path.parent.parent.glob("*[Ii]mages*") if f.is_dir()]
-        index = ImageIndex(beside[0], path.name) if len(beside) == 1 else index
-
-    rows: Iterable[tuple[int, dict[str, str]]] = table.rows.items()
+    source = Source(f"{path.parent.name}/{path.stem}", "a table", guessed=spec.columns is None)
+    rows: Iterable[tuple[int, Row]] = table.rows.items()
+    split = ""
     if spec.columns is None and (known := native.recognise(table)):
-        source = Source(known.name, f"the label file of {known.credit}")
+        if known.name:
+            source.name, source.kind = known.name, f"the label file of {known.credit}"
+        source.roles = {name: known.roles.get(slug(name), "") for name in table.header}
         columns = native.COLUMNS.model_copy(update={"label": "label" * (known.name == "odir")})
         rows = native.translated_rows(table, known)
+        split = split_named_in(path.stem) * known.split_by_file
     else:
-        columns = spec.columns or guess_columns(table, lambda cell: bool(index.candidates(cell)))
-        if absent := [name for name in columns.named() if name not in table.header]:
+        columns = source.columns = spec.columns or guess_columns(table, names_a_file)
+        roles = columns.roles()
+        if absent := [name for name in roles if name not in table.header]:
             raise UserError(
                 f"{path} has no column {absent[0]!r}. It has: {', '.join(table.header)}."
             )
-        if index.candidates(columns.image):
-            raise UserError(f"{path} has no header row. Add one that names the columns.")
-        source = Source(f"{path.parent.name}/{path.stem}", "a table", table=table, columns=columns)
+        source.roles = {name: roles.get(name, "") for name in table.header}
+        if source.guessed:
+            source.doubts = list(doubts_about(columns, table))
+            source.unexplained = columns.label * holds_unexplained_numbers(columns, table)
 
     for number, row in rows:
-        try:
-            source.samples.append(_sample(row, columns, index, source.name))
-        except UserError as error:
-            name = row.get(columns.image, "")
-            source.problems.append(Problem(name, f"Row {number} of {path.name}: {error}"))
+        read = read_row(row, columns, index, source.name)
+        if isinstance(read, Sample):
+            source.samples.append(replace(read, split=split) if split else read)
+        else:
+            source.problems.append(
+                replace(read, cause=f"Row {number} of {path.name}: {read.cause}")
+            )
+    source.unlisted = max(0, len(index) - len(source.samples) - len(source.problems))
     return source
-
-
-def _sample(row: dict[str, str], columns: Columns, index: ImageIndex, source: str) -> Sample:
-    def cell(column: str) -> str:
-        return "" if is_unknown(text := row.get(column, "")) else text
-
-    def read(column: str, reading: Callable[[str], object], expected: str) -> str:
-        if cell(column) and reading(cell(column)) is None:
-            raise UserError(f"{cell(column)!r} under {column!r} is not {expected}.")
-        return cell(column)
-
-    files = index.candidates(cell(columns.image)) if cell(columns.image) else []
-    if not files:
-        raise UserError("the file is missing.")
-    if len(files) > 1:
-        raise UserError(f"the name fits both {files[0]} and {files[1]}.")
-    answers = {canonical(n): as_answer(read(n, as_answer, "yes or no")) for n in columns.findings}
-    answers[RIGHT_EYE] = _RIGHT.get(slug(cell(columns.eye)))
-    label = cell(columns.label) if columns.label else None
-    if label and slug(columns.label) == "odir_class":
-        label = ODIR_CLASSES.get(label.upper(), label)
-    return Sample(
-        path=files[0],
-        source=cell(columns.source) or source,
-        patient=slug(cell(columns.patient)) or NamingRule().read(files[0], files[0].parent).patient,
-        split=as_split(read(columns.split, as_split, "train, val or test")) or "",
-        label=label,
-        grade=as_grade(read(columns.grade, as_grade, "a grade from 0 to 4")),
-        findings={name: answer for name, answer in answers.items() if answer is not None},
-    )

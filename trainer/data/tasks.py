@@ -18,6 +18,7 @@ from fundusdesk_trainer.data.vocabulary import (
     as_answer,
     as_grade,
     class_name,
+    lack_of,
 )
 
 TaskKind = Literal["auto", "dr", "grade", "glaucoma", "classes", "findings"]
@@ -30,6 +31,7 @@ TASK_TITLES: dict[TaskKind, str] = {
 }
 
 _USUAL_ORDER = (*DR_LEVELS, *FINDINGS, GRADABLE, RIGHT_EYE)
+_NO_DISEASES = (GRADABLE, RIGHT_EYE)
 
 
 class Task(BaseModel):
@@ -51,7 +53,10 @@ class Task(BaseModel):
         return {NORMAL if name == NO_DR else name for name in names}
 
     def class_of(self, sample: Sample) -> str:
-        name = class_name(sample.label or "")
+        return self.new_name(sample.label or "")
+
+    def new_name(self, label: str) -> str:
+        name = class_name(label)
         renamed = (new for old, new in self.rename.items() if class_name(old) == name)
         return class_name(next(renamed, name))
 
@@ -88,9 +93,9 @@ class Labels:
         """Each photograph's labels in one phrase, for stratifying and for people."""
         if self.kind == "grade":
             return [GRADE_CLASSES[int(np.nansum(row))] for row in self.targets]
-        shown = np.array([name not in (GRADABLE, RIGHT_EYE) for name in self.outputs])
+        shown = np.array([name not in _NO_DISEASES for name in self.outputs])
         outputs = np.array(self.outputs)
-        none = NO_DR if self.kind == "dr" else "no_finding"
+        none = f"no_{self.kind}" if self.kind in ("dr", "glaucoma") else "no_finding"
         return ["+".join(outputs[(row == 1) & shown]) or none for row in self.targets]
 
 
@@ -101,7 +106,8 @@ def label_samples(samples: Sequence[Sample], task: Task) -> Labels:
         outputs = sorted(set(classes) - {""})
         facts = [{name: int(name == own) for name in outputs} if own else {} for own in classes]
     else:
-        diseases = {task.class_of(sample) for sample in samples} - {"", NORMAL, *GRADE_CLASSES}
+        named = {task.class_of(sample) for sample in samples} - {"", NORMAL, *GRADE_CLASSES}
+        diseases = {lack_of(name) or name for name in named}
         facts = [_facts(sample, task, kind, diseases) for sample in samples]
         seen = {name for known in facts for name in known}
         found = [name for name in _USUAL_ORDER if name in seen] + sorted(seen - set(_USUAL_ORDER))
@@ -132,9 +138,14 @@ def has_published_label(sample: Sample, task: Task) -> bool:
 
 def _suited_kind(samples: Sequence[Sample], task: Task) -> TaskKind:
     findings = {name for sample in samples for name in sample.findings}
+    classes = {task.class_of(sample) for sample in samples} - {""}
+    # A class and its lack, such as `GON+` and `GON-`, are the yes and no of one finding.
+    findings |= set(map(lack_of, classes)) & classes
+    only_glaucoma = findings == {"glaucoma"} and classes <= {"glaucoma", "no_glaucoma"}
+    if only_glaucoma and all(sample.grade is None for sample in samples):
+        return "glaucoma"
     if findings - {"dr", GRADABLE, RIGHT_EYE}:
         return "findings"
-    classes = {task.class_of(sample) for sample in samples} - {""}
     grades = {sample.grade for sample in samples} - {None}
     # Bare numbers are read as DR grades only where all five are there.
     named = classes <= {NORMAL, "dr", *GRADE_CLASSES}
@@ -147,10 +158,23 @@ def _suited_kind(samples: Sequence[Sample], task: Task) -> TaskKind:
 
 def _one_class(sample: Sample, task: Task) -> str:
     if sample.label is None:
-        has_dr = sample.findings.get("dr") if sample.grade is None else sample.grade > 0
-        return "" if has_dr is None else "dr" if has_dr else NORMAL
+        return _class_by_findings(sample)
     name = task.class_of(sample)
     return NORMAL if name == NO_DR else name
+
+
+def _class_by_findings(sample: Sample) -> str:
+    """Blank for an eye with several diseases other than DR, or with nothing known."""
+    known = {name: has for name, has in sample.findings.items() if name not in _NO_DISEASES}
+    if sample.grade is not None:
+        known["dr"] = int(sample.grade > 0)
+    present = [name for name, has in known.items() if has]
+    if not present:
+        return NORMAL if known else ""
+    if {"dr", "referable"} & set(present):
+        return "dr"
+    named = [name for name in present if name != "other"] or present
+    return named[0] if len(named) == 1 else ""
 
 
 def _facts(sample: Sample, task: Task, kind: TaskKind, diseases: set[str]) -> dict[str, int]:
@@ -166,7 +190,7 @@ def _facts(sample: Sample, task: Task, kind: TaskKind, diseases: set[str]) -> di
         elif name == NORMAL:
             facts |= dict.fromkeys(diseases, 0)
         elif grade is None:
-            facts[name] = 1
+            facts[lack_of(name) or name] = int(not lack_of(name))
     if grade is None and facts.get("dr") == 0:
         grade = 0
     if grade is not None:

@@ -64,6 +64,7 @@ def train(settings: RunSettings, run: RunFolder) -> Generator[Event, None, None]
     ):
         if record:
             settings.save(run.settings)
+        settings = settings.model_copy(update={"confirmed": settings.confirmed or started})
         with closing(_train(settings, run, processes)) as events:
             for event in events:
                 if record:
@@ -96,6 +97,9 @@ def _train(
 ) -> Generator[Event, None, None]:
     ancestors = ancestors_of(settings)
     dataset = yield from processes.one_first(load_dataset(settings.data, settings.task))
+    yield from map(Notice, dataset.reading.lines())
+    if not settings.confirmed:
+        dataset.reading.require_no_doubt()
     outputs = learnable(dataset.labels).outputs
     yield Notice(
         f"{TASK_TITLES[dataset.labels.kind]}: {len(dataset):,} photographs; {', '.join(outputs)}."
@@ -103,7 +107,7 @@ def _train(
     if dataset.labels.kind == "classes" and not settings.task.healthy_classes & set(outputs):
         yield Notice("No class is named healthy, so the model will call no photograph routine.")
     yield Progress("Auditing")
-    audit = audit_dataset(dataset)
+    audit = audit_dataset(dataset, settings.confirmed)
     for fault in audit.faults:
         yield Notice(f"Audit {'failure' if fault.fails else 'warning'}: {fault.title}.")
     if not processes.rank:

@@ -28,6 +28,8 @@ class RunSettings(BaseModel):
     device: Device = "auto"
     weights: Path | None = None
     """A folder of ImageNet weights, for an offline PC."""
+    confirmed: bool = False
+    """Train even where the reading of the labels is in doubt."""
 
     @classmethod
     def load(cls, path: Path) -> "RunSettings":
@@ -40,5 +42,5 @@ class RunSettings(BaseModel):
         save_bytes(path, self.model_dump_json(indent=2).encode())
 
     def same_run(self, other: "RunSettings") -> bool:
-        """A run may go on on another device."""
-        return self == other.model_copy(update={"device": self.device})
+        """A run may go on on another device, and is not asked about its labels again."""
+        return self == other.model_copy(update={"device": self.device, "confirmed": self.confirmed})

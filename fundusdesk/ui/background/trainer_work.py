@@ -14,12 +14,14 @@ from fundusdesk.models.catalogue import find_model
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.services.exports import export_reviewed_labels
 from fundusdesk.storage.store import Store
+from fundusdesk.tables import read_table
 from fundusdesk.workers import Device
 from fundusdesk_trainer.data.columns import Columns
+from fundusdesk_trainer.data.pool import LabelledPool
+from fundusdesk_trainer.data.reading import Reading, columns_text, describe_reading
 from fundusdesk_trainer.data.sample import Problem
 from fundusdesk_trainer.data.sources import SourceSpec, read_source
-from fundusdesk_trainer.data.tables import read_label_table
-from fundusdesk_trainer.data.tasks import Task, TaskKind, label_samples, learnable
+from fundusdesk_trainer.data.tasks import Task, TaskKind, learnable
 from fundusdesk_trainer.data.vocabulary import class_name
 from fundusdesk_trainer.training.recipes import Recipe
 from fundusdesk_trainer.training.run_folder import RunFolder
@@ -35,6 +37,16 @@ class SourceView:
     problems: list[Problem]
     header: list[str]
     columns: Columns | None
+    roles: str
+
+
+@dataclass(frozen=True)
+class LabelsView:
+    kind: TaskKind
+    outputs: list[tuple[str, int, int]]
+    """Each that can be learned, with how many photographs have it and how many lack it."""
+    reading: Reading
+    refusal: str
 
 
 @dataclass(frozen=True)
@@ -72,9 +84,10 @@ class BenchmarkView:
 def describe_source(spec: SourceSpec) -> SourceView:
     source = read_source(spec)
     classes = Counter(name for sample in source.samples if (name := class_name(sample.label or "")))
-    header = source.table.header if source.table else []
+    header, roles = list(source.roles), columns_text(source)
+    count = len(source.samples)
     return SourceView(
-        spec, source.kind, len(source.samples), classes, source.problems, header, source.columns
+        spec, source.kind, count, classes, source.problems, header, source.columns, roles
     )
 
 
@@ -82,15 +95,15 @@ def describe_reviewed(store: Store) -> SourceView:
     return describe_source(SourceSpec(path=export_reviewed_labels(store)))
 
 
-def describe_labels(
-    specs: list[SourceSpec], task: Task
-) -> tuple[TaskKind, list[tuple[str, int, int]]]:
-    """The task, and for each output how many photographs have it and how many lack it."""
-    labels = learnable(
-        label_samples([s for spec in specs for s in read_source(spec).samples], task)
-    )
+def describe_labels(specs: list[SourceSpec], task: Task) -> LabelsView:
+    pool = LabelledPool.read(specs, task)
+    reading = describe_reading(pool, {})
+    try:
+        labels = learnable(pool.labels)
+    except UserError as error:  # what was left out then tells why
+        return LabelsView(pool.labels.kind, [], reading, str(error))
     sides = [(labels.targets == side).sum(axis=0).tolist() for side in (1, 0)]
-    return labels.kind, list(zip(labels.outputs, *sides, strict=True))
+    return LabelsView(labels.kind, list(zip(labels.outputs, *sides, strict=True)), reading, "")
 
 
 def audit(specs: list[SourceSpec], task: Task) -> Generator[Progress, None, AuditView]:
@@ -101,7 +114,7 @@ def audit(specs: list[SourceSpec], task: Task) -> Generator[Progress, None, Audi
 
     dataset = yield from load_dataset(specs, task)
     yield Progress("Auditing")
-    found = audit_dataset(dataset)
+    found = audit_dataset(dataset, confirmed=True)  # the step before has asked
     faults = [
         FaultView(f.fails, f.title, f.detail, list(example_pictures(f))) for f in found.faults
     ]
@@ -128,9 +141,7 @@ def beside_current(
         find_model(current_name),
     )
     doubts = [f"Its data failed the audit: {failure}." for failure in new.card.audit_failures]
-    tested = {
-        row["file"] for row in read_label_table(run.splits).rows.values() if row["split"] == "test"
-    }
+    tested = {row["file"] for row in read_table(run.splits).rows.values() if row["split"] == "test"}
     try:
         dataset = yield from load_dataset(settings.data, settings.task)
         dataset = dataset.select(np.array([str(s.path) in tested for s in dataset.samples]))

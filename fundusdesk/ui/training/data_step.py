@@ -13,18 +13,9 @@ from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.training.step import Plan, Step
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row, scrolling
-from fundusdesk_trainer.data.columns import Columns
+from fundusdesk_trainer.data.columns import ROLE_TITLES, Columns
 from fundusdesk_trainer.data.sources import SourceSpec
 
-_ROLES = {
-    "image": "File name",
-    "label": "Class",
-    "grade": "DR grade",
-    "patient": "Patient",
-    "eye": "Eye",
-    "split": "Split",
-    "source": "Source",
-}
 _LABEL_FILES = f"Label files ({' '.join(f'*{suffix}' for suffix in TABLE_SUFFIXES)})"
 _PROBLEMS_SHOWN = 500
 
@@ -36,15 +27,16 @@ class DataStep(Step):
         self.sources = Table(["Source", "Photographs", "Problems", "Read as"])
         self.sources.setFixedHeight(124)
         self.sources.itemSelectionChanged.connect(self._show_selected)
-        self.roles = {role: Choice(name=title) for role, title in _ROLES.items()}
+        self.roles = {role: Choice(name=title) for role, title in ROLE_TITLES.items()}
         self.findings = QListWidget()
         self.findings.setFixedWidth(170)
         self._problems = Table(["Cannot be used", "Why"])
+        self.read_as = Label(role="muted", wrap=True)
         form = QFormLayout()
         for role, choice in self.roles.items():
             choice.setMinimumContentsLength(12)
             choice.activated.connect(self._correct_columns)
-            form.addRow(_ROLES[role], choice)
+            form.addRow(ROLE_TITLES[role], choice)
         self.findings.itemChanged.connect(self._correct_columns)
         self._columns = frame(
             row(
@@ -55,7 +47,7 @@ class DataStep(Step):
         )
         self._images = Button("Its photographs are in…", self._choose_images)
         self._remove = Button("Remove", self._remove_selected)
-        detail = scrolling(row(self._columns, self._problems, gap=14))
+        detail = scrolling(column(self.read_as, row(self._columns, self._problems, gap=14), None))
         self.reviewed = Button(
             "Add graded photographs", self._add_reviewed, icon="check-decagram-outline"
         )
@@ -77,9 +69,8 @@ class DataStep(Step):
         self.lay_out(
             "Which photographs should it learn from?",
             "Add or drop any mix of: a folder with a sub-folder for each class; "
-            "a CSV or Excel table "
-            "of file names and labels; the label file of APTOS, EyePACS, IDRiD, Messidor-2, "
-            "ODIR or DeepDRiD.",
+            "a CSV or Excel table of file names and labels; the label file of APTOS, BRSET, DDR, "
+            "DeepDRiD, EyePACS, IDRiD, mBRSET, Messidor-2, ODIR, REFUGE or RFMiD.",
             *(buttons, self.sources, detail),
         )
         self._show_selected()
@@ -130,6 +121,7 @@ class DataStep(Step):
         source = self._selected()
         self._remove.setEnabled(source is not None)
         self._images.setEnabled(bool(source and source.spec.path.is_file()))
+        self.read_as.say(source.roles if source else "")
         self._columns.setVisible(bool(source and source.columns))
         self._problems.setVisible(bool(source and source.problems))
         if source:

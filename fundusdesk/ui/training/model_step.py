@@ -92,6 +92,7 @@ class ModelStep(Step):
             recipe=self._recipe(),
             weights=self._weights,
             device=self.desk.settings.device,
+            confirmed=True,  # the labels step has asked
         )
 
     def _arch(self) -> str:

@@ -51,6 +51,10 @@ class Step(QWidget):
     def enter(self) -> None:
         """The user has come here from the step before."""
 
+    def may_leave(self) -> bool:
+        """The user has pressed Next."""
+        return True
+
     def lay_out(self, title: str, hint: str, *parts: Part) -> None:
         heading = (Label(title, "title"), Label(hint, "muted", wrap=True), 4)
         self.setLayout(column(*heading, *parts, self._progress, self.error))

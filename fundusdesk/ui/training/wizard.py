@@ -51,6 +51,8 @@ class Wizard(QWidget):
         return self._steps[self._stack.currentIndex()]
 
     def _advance(self) -> None:
+        if not self.step.may_leave():
+            return
         if self.step is not self.model:
             self._go(self._stack.currentIndex() + 1)
             self.step.enter()
