@@ -132,15 +132,18 @@ def train(
 
 def bundle(
     pool: Annotated[Path, typer.Argument(help="The pool, with outside/ and outlines/ beside it.")],
-    warm_start: Annotated[Path, typer.Option(help="The folder of the weights to start from.")],
     runs: Annotated[Path, typer.Option(help="Keeps each step, so that a build can go on.")],
     out: Annotated[Path, typer.Option(help="Where the models go.")],
+    warm_start: Annotated[
+        Path | None,
+        typer.Option(help="Train the classifiers and the gate too, from these weights."),
+    ] = None,
     device: DeviceOption = "auto",
 ) -> None:
     """Build the bundled models. For maintainers."""
     from fundusdesk_trainer.bundle.build import build_bundle
 
-    require_existing([pool, warm_start])
+    require_existing(filter(None, (pool, warm_start)))
     for folder in (runs, out):
         outputs.require_folder(folder)
     with showing_progress() as listen:

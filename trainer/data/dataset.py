@@ -64,12 +64,15 @@ class Dataset:
         )
 
     def credits(self) -> tuple[DataSource, ...]:
-        counts = Counter(sample.source for sample in self.samples)
-        credits = {name: CREDITS.get(name, ("", "")) for name in counts}
-        return tuple(
-            DataSource(name=name, photographs=counts[name], credit=credit, terms=terms)
-            for name, (credit, terms) in credits.items()
-        )
+        return credits_of(Counter(sample.source for sample in self.samples))
+
+
+def credits_of(counts: Counter[str]) -> tuple[DataSource, ...]:
+    return tuple(
+        DataSource(name=name, photographs=count, credit=credit, terms=terms)
+        for name, count in counts.items()
+        for credit, terms in [CREDITS.get(name, ("", ""))]
+    )
 
 
 def load_dataset(specs: Sequence[SourceSpec], task: Task) -> Generator[Progress, None, Dataset]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import BaseModel
 
-from fundusdesk.analysis.batch import screen_files
+from fundusdesk.analysis.batch import Complete, Screened, screen_files
 from fundusdesk.analysis.rules import Rules, own_outputs
 from fundusdesk.analysis.screener import Screener
 from fundusdesk.analysis.verdict import Result, Verdict
@@ -129,19 +129,27 @@ def evaluate_models(
     return evaluated
 
 
+def screen_samples(
+    screener: Screener, dataset: Dataset, complete: Complete | None = None
+) -> Generator[Screened, None, None]:
+    """As one folder, so that each camera's dust is learned."""
+    patients = {sample.path: sample.patient for sample in dataset.samples}
+    files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
+    return screen_files(
+        screener, files, patient_of=lambda file, _: patients[file.path], complete=complete
+    )
+
+
 def screen_dataset(
     screener: Screener, dataset: Dataset, outputs: Sequence[str]
 ) -> Generator[Progress, None, tuple[list[Verdict], Floats]]:
     """Each photograph's verdict, and its probabilities for `outputs`: NaN where it has none."""
-    patients = {sample.path: sample.patient for sample in dataset.samples}
-    files = [ImageFile(sample.path, sample.path.parent) for sample in dataset.samples]
     verdicts, rows = [], []
-    work = screen_files(screener, files, patient_of=lambda file, _: patients[file.path])
-    with closing(work) as screened:
+    with closing(screen_samples(screener, dataset)) as screened:
         for one in screened:
             verdicts.append(one.analysis.verdict)
             rows.append([one.analysis.probabilities.get(name, np.nan) for name in outputs])
-            yield Progress(f"Screening with {screener.used.name}", len(rows), len(files))
+            yield Progress(f"Screening with {screener.used.name}", len(rows), len(dataset))
     return verdicts, np.array(rows)
 
 
