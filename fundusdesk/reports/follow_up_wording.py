@@ -55,15 +55,13 @@ def follow_up_text(follow_up: FollowUp) -> str:
 
 
 def follow_up_state_text(exam: Exam, today: str) -> str:
-    """The follow-up, and how it stands."""
+    """Blank while it is open and in time."""
     follow_up = exam.follow_up
     if follow_up.closure:
-        state = closure_text(follow_up.closure)
-    elif exam.superseded and not follow_up.outcome.is_referral:
-        state = "The patient has been back since."
-    else:
-        state = f"{lateness_text(follow_up.due, today)}." * (follow_up.due <= today)
-    return f"{follow_up_text(follow_up)}. {state}".strip()
+        return closure_text(follow_up.closure)
+    if exam.superseded and not follow_up.outcome.is_referral:
+        return "The patient has been back since."
+    return f"{lateness_text(follow_up.due, today)}." * (follow_up.due <= today)
 
 
 def lateness_text(due: str, today: str) -> str:
@@ -94,7 +92,7 @@ def opinions_text(exam: Exam) -> str:
             return f"Graded by {names[0]}, and awaits a second opinion"
         case Standing.DISPUTED:
             sides = "; ".join(f"{who}: {OUTCOME_NAMES[outcome].lower()}" for who, outcome in given)
-            return f"To settle ({sides}). Meanwhile the worse grade stands"
+            return f"To settle. {sides}"
         case Standing.AGREED:
             return f"Graded by {' and by '.join(names)}, who agree"
         case Standing.SETTLED if names:
@@ -104,16 +102,17 @@ def opinions_text(exam: Exam) -> str:
 
 def owed_text(exam: Exam) -> str:
     """In a few words, what lies behind the follow-up that is owed."""
-    follow_up = exam.follow_up
-    if closure := follow_up.closure:
+    if closure := exam.follow_up.closure:
         return f"{'Seen' if closure.seen else 'Closed'} on {closure.day}."
-    eyes = [f"{side}: {text}." for side, eye in _SIDES if (text := _eye_text(exam, eye))]
-    chosen = follow_up.decision and follow_up.outcome is not exam.proposed
+    eyes = {side: text for side, eye in _SIDES if (text := _eye_text(exam, eye))}
+    if "Right" in eyes and eyes["Right"] == eyes.get("Left"):
+        del eyes["Right"]
+        eyes = {"Both eyes": eyes.pop("Left"), **eyes}
     return " ".join(
         [
-            *eyes,
-            *([f"Chosen by {follow_up.decision.grader}."] if follow_up.decision and chosen else []),
             *["Not yet graded."] * (bool(exam.shots) and not exam.confirmed),
+            *(f"{side}: {text}." for side, text in eyes.items()),
+            *["A grader chose this outcome."] * (exam.outcome is not exam.proposed),
             *[f"{STANDING_NAMES[exam.standing]}."] * exam.standing.is_open,
         ]
     )

@@ -22,12 +22,12 @@ BACKUPS = "backups"
 REVIEWED_LABELS = "reviewed.csv"
 
 
-def _unheard(_: Progress) -> None:
+def unheard(_: Progress) -> None:
     pass
 
 
 class Store(Records):
-    def __init__(self, folder: Path | None, report: Report = _unheard) -> None:
+    def __init__(self, folder: Path | None, report: Report = unheard) -> None:
         """Without a folder: records that last only as long as this object.
 
         `report` hears the steps of an upgrade, and nothing if none is needed.
@@ -66,7 +66,7 @@ class Store(Records):
 def open_backup(path: Path) -> Records:
     """To be changed. One of an earlier version is upgraded where it lies."""
     records = Records(Database(path))
-    _make_current(records, lambda: None, _unheard)
+    _make_current(records, lambda: None, unheard)
     return records
 
 
@@ -89,9 +89,9 @@ def _make_current(records: Records, before_upgrading: Callable[[], None], report
                 )
             if version == 0:
                 create_version_2(database)
-                upgrade_version_2(records, _unheard)
+                upgrade_version_2(records, unheard)
             elif version < VERSION:
-                report(Progress("Backing the records up", 0, 0))
+                report(Progress("Backing the records up"))
                 before_upgrading()
                 stale = upgrade_version_1(records, report) if version == 1 else []
                 upgrade_version_2(records, report)

@@ -4,8 +4,9 @@ import json
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -23,6 +24,10 @@ from fundusdesk.storage.records import Records
 from fundusdesk.storage.schema import create_version_2
 from fundusdesk.storage.version_2 import Report
 
+type _Counted = Callable[[Iterable[sqlite3.Row]], Iterable[sqlite3.Row]]
+"""Reports the progress through some rows."""
+
+_REPORT_EVERY = 1000
 # Each comes before the tables that it refers to.
 _TABLES = (
     *("history", "photographs", "reviews", "readings"),
@@ -63,14 +68,23 @@ def upgrade_version_1(records: Records, report: Report) -> list[int]:
             connection.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
         create_version_2(records.database)
 
-        report(Progress("Copying the results", 0, 0))
-        _copy_analyses(connection)
-        report(Progress("Copying the photographs", 0, 0))
-        in_conflict = _copy_photographs(connection, _copy_exams(connection))
-        report(Progress("Copying the history", 0, 0))
-        connection.executemany(
-            "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)", _history(connection)
+        def counted(step: str, table: str, rows: Iterable[sqlite3.Row]) -> Iterator[sqlite3.Row]:
+            total = records.database.value(f"SELECT count(*) FROM old_{table}")
+            for done, row in enumerate(rows):
+                if done % _REPORT_EVERY == 0:
+                    report(Progress(f"Copying the {step}", done, total))
+                yield row
+
+        _copy_analyses(connection, partial(counted, "results", "readings"))
+        people = _copy_exams(connection)
+        in_conflict = _copy_photographs(
+            connection, people, partial(counted, "photographs", "photographs")
         )
+        connection.executemany(
+            "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            _history(connection, partial(counted, "history", "history")),
+        )
+        report(Progress("Clearing the old tables"))
         for statement in _PLAIN_COPIES.split(";"):
             connection.execute(statement)
         for table in _TABLES:
@@ -79,7 +93,7 @@ def upgrade_version_1(records: Records, report: Report) -> list[int]:
         return [*in_conflict, *records.database.column(_OF_BOTH_EYES)]
 
 
-def _copy_analyses(connection: sqlite3.Connection) -> None:
+def _copy_analyses(connection: sqlite3.Connection, counted: _Counted) -> None:
     digests = {}
     for model_id, text in connection.execute("SELECT * FROM old_judges").fetchall():
         model = json.loads(text)
@@ -88,7 +102,7 @@ def _copy_analyses(connection: sqlite3.Connection) -> None:
             rules |= {"findings": [], "classes": rules["findings"]}
         text = codec.MODEL.text(codec.MODEL.read(json.dumps(model)))
         connection.execute("INSERT INTO models VALUES (?, ?)", (model_id, text))
-    for row in connection.execute("SELECT * FROM old_readings"):
+    for row in counted(connection.execute("SELECT * FROM old_readings")):
         content_id, model_id, screened_at, outcome, fingerprint, heat = row
         verdict, probabilities, tags = json.loads(outcome)
         texts = (codec.VERDICT.text(_verdict(verdict)), json.dumps(tags, ensure_ascii=False))
@@ -145,7 +159,9 @@ def _copy_exams(connection: sqlite3.Connection) -> dict[int, Person]:
     return people
 
 
-def _copy_photographs(connection: sqlite3.Connection, people: dict[int, Person]) -> list[int]:
+def _copy_photographs(
+    connection: sqlite3.Connection, people: dict[int, Person], counted: _Counted
+) -> list[int]:
     """Each stays in its exam. Returns those whose evidence turns out to be in conflict."""
     edits: dict[int, set[str]] = defaultdict(set)
     for photograph_id, action in connection.execute(
@@ -167,7 +183,7 @@ def _copy_photographs(connection: sqlite3.Connection, people: dict[int, Person])
         f" VALUES ({'?, ' * len(kept)}?, ?, ?, ?, ?)"
     )
     in_conflict = []
-    for exam_id, members in groupby(rows, itemgetter("exam_id")):
+    for exam_id, members in groupby(counted(rows), itemgetter("exam_id")):
         own = [(row, codec.TAGS.read(row["tags"])) for row in members]
         dicom = {row["twin_of"] or row["id"]: tags for row, tags in own if tags.dicom and exam_id}
         for row, tags in own:
@@ -205,12 +221,12 @@ def _as_filed(
     return replace(evidence, name=replace(name, patient=person.id, day=day))
 
 
-def _history(connection: sqlite3.Connection) -> Iterator[tuple[object, ...]]:
+def _history(connection: sqlite3.Connection, counted: _Counted) -> Iterator[tuple[object, ...]]:
     rows = connection.execute(
         "SELECT * FROM old_history"
         " WHERE photograph_id IS NULL OR photograph_id IN (SELECT id FROM photographs)"
     )
-    for number, at, who, action, photograph_id, before, after, model in rows:
+    for number, at, who, action, photograph_id, before, after, model in counted(rows):
         code = _ACTIONS.get(action) or Action(action)
         states = (codec.STATE.text(_state(code, text)) for text in (before, after))
         yield number, at, who, code, photograph_id, *states, model

@@ -17,7 +17,7 @@ _PAGE = 500
 def upgrade_version_2(records: Records, report: Report) -> None:
     """Within the caller's transaction. Most exams' outcomes follow from their results alone."""
     database = records.database
-    report(Progress("Giving the exams their dates", 0, 0))
+    report(Progress("Giving the exams their dates"))
     add_version_3(database)
     for outcome in (Outcome.REFER, Outcome.RETAKE, Outcome.CHECK, Outcome.ROUTINE):
         database.rows(

@@ -54,6 +54,7 @@ class ExamPanel(QWidget):
         for eye, card in self.cards.items():
             card.clicked.connect(partial(self.activate, eye))
             card.photograph_wanted.connect(self.photograph_wanted)
+        self.cards[""].hide()
         self.view = Choice([(view, view) for view in VIEWS], "View (V)")
         self.view.currentIndexChanged.connect(self._follow_view)
         self.outlines = Button("Outlines", self._follow_view, "quiet", "draw", "The model's (O)")

@@ -138,7 +138,8 @@ class EyeCard(QFrame):
 
 def _others_words(exam: Exam, eye: str) -> str:
     """The model's, and once there are two opinions, each grader's."""
-    lines = [f"Model: {eye_reason(exam.without_reviews(), eye)}"]
+    said = eye_reason(exam.without_reviews(), eye).replace("Urgent: ", "urgent, ")
+    lines = [f"Model: {said[0].lower()}{said[1:]}"]
     if exam.standing in (Standing.NOT_ASKED, Standing.AWAITED):
         outlines = (exam.deciding(eye) or exam.fields(eye)[0]).outlines
         return " ".join([*lines, lesions_text(outlines), disc_text(outlines)]).strip()

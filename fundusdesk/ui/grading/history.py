@@ -13,13 +13,14 @@ from fundusdesk.ui.widgets.basics import Label, Table
 def show_history(parent: QWidget, desk: Desk, exam: Exam) -> None:
     changes = [(change, p) for p in exam.photographs for change in history_of(desk.store, p)]
     own = [(change, None) for change in history_of_exam(desk.store, exam)]
-    rows = (
-        (c.at[:16].replace("T", " "), c.who, EYE_NAMES[p.eye] if p else "", *change_texts(c, p))
-        for c, p in sorted([*changes, *own], key=lambda pair: pair[0].number)
-    )
-    table = Table(["When", "Who", "Eye", "What", "From", "To"])
-    table.fill(list(dict.fromkeys(rows)))  # an eye's fields change together
-    dialog = Dialog(parent, "History", 1040)
+    rows = {}  # an eye's fields change together, and are listed once
+    for change, photograph in sorted([*changes, *own], key=lambda pair: pair[0].number):
+        what, before, after = change_texts(change, photograph)
+        eye = EYE_NAMES[photograph.eye] if photograph and not change.after.standing else ""
+        rows[change.at[:16].replace("T", " "), change.who, eye, what, after, before] = None
+    table = Table(["When", "Who", "Eye", "What", "It became", "It was"])
+    table.fill(list(rows))
+    dialog = Dialog(parent, "History", 1200)
     dialog.lay_out(Label(f"{exam.person}, exam of {exam.day}", "muted", wrap=True), table)
-    dialog.resize(1040, 480)
+    dialog.resize(1200, 520)
     dialog.open()

@@ -165,7 +165,7 @@ def _exam_line(exam: Exam, mask: Mask) -> Line:
         detail=f"{exam.day} · {detail}",
         result=None if hidden else exam.result,
         urgent=exam.urgent,
-        reviewed=exam.confirmed and not (hidden or exam.standing.is_open),
+        reviewed=exam.confirmed and not (hidden or exam.standing is Standing.DISPUTED),
         flags=flag_texts(mask.flags(exam)),
         photograph=min(shots, key=lambda p: (not p.analysis.verdict.gradable, p.id), default=None),
     )

@@ -1,6 +1,5 @@
 """Paint one row of a worklist."""
 
-import qtawesome
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
@@ -8,6 +7,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 from fundusdesk.tables import printable
 from fundusdesk.ui.lists.model import Index, Line, ListModel
 from fundusdesk.ui.theme import theme
+from fundusdesk.ui.widgets.icons import glyph_icon
 from fundusdesk.ui.widgets.pictures import draw_fitted
 from fundusdesk.ui.widgets.status import DISC_VIEW
 
@@ -50,7 +50,7 @@ class RowPainter(QStyledItemDelegate):
         ):
             if shown:
                 place = QRect(bottom.right() - 16, bottom.top() + 2, 16, 16)
-                qtawesome.icon(f"mdi6.{icon}", color=colours.of(tone).name()).paint(painter, place)
+                glyph_icon(icon, colours.of(tone).name()).paint(painter, place)
                 bottom.setRight(place.left() - 4)
         for text, place, tone, size in (
             (line.title, top, "text", 13),

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QWidget
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.masking import Mask
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.reports.follow_up_wording import follow_up_state_text, opinions_text
+from fundusdesk.reports.follow_up_wording import follow_up_state_text, follow_up_text, opinions_text
 from fundusdesk.reports.record_wording import exam_eye_text, eye_reason, flag_texts
 from fundusdesk.storage.patients import other_visits
 from fundusdesk.ui.desk import Desk
@@ -151,8 +151,9 @@ class ExamView(QWidget):
         )
         self.badge.show_result(None if hidden else exam.result, exam.urgent)
         today = date.today().isoformat()
-        self.follow_up.setText("Yours to grade" if hidden else follow_up_state_text(exam, today))
-        self._graded.say("" if hidden else opinions_text(exam))
+        self.follow_up.setText("Yours to grade" if hidden else follow_up_text(exam.follow_up))
+        state = f"{follow_up_state_text(exam, today)} {opinions_text(exam)}."
+        self._graded.say("" if hidden else state.strip())
         self.buttons.show_exam(None if hidden else exam)
         self.grade.setEnabled(bool(exam.shots))
         unsided = [f"{p.path.name} is of an unknown eye: set its eye." for p in exam.of_eye("")[:3]]
