@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import cv2
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from fundusdesk.imaging.field import Square
 from fundusdesk.imaging.picture import Pixels
 
+type Colour = tuple[int, int, int]
 type Path = NDArray[np.float64]
 """Points, as rows of x and y."""
 
@@ -19,17 +21,21 @@ _GAP = 3.5
 _DOUBLE_GAP = 3
 _SMALLEST_HOLE = 12
 _EDGE_DOUBT = 0.001  # in frame widths: a lesion may reach this far beyond its outline
+_DARK = 105  # of 255, in luma
+_LUMA = (0.3, 0.59, 0.11)
 _SHIFT = 4  # bits of a pixel in OpenCV's coordinates
 _DIAMOND = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]) * np.sqrt(2)
 
 
 @dataclass(frozen=True, slots=True)
 class Pen:
-    colour: tuple[int, int, int]
+    colour: Colour
     course: Literal["along", "around", "twice around", "diamond", "open"] = "along"
     """`along` and `open` follow the points, closed or not. The others stand off from them."""
     dashes: tuple[int, int] | None = None
     """The lengths of a dash and a space, in lines' weights."""
+    on_dark: Colour | None = None
+    """A paler colour, for where a dark one would be lost."""
 
     @property
     def stands_off(self) -> bool:
@@ -65,7 +71,11 @@ class Lines:
             if paths and pen.stands_off:
                 _fill(spared, paths, doubt + weight)
                 paths = list(_standing_off(paths, pen, size, gap, weight))
-            _stroke(pixels, paths, pen, weight)
+            if pen.on_dark:
+                dark = [_is_dark(before, path) for path in paths]
+                _stroke(pixels, list(compress(paths, dark)), pen, pen.on_dark, weight)
+                paths = [path for path, is_dark in zip(paths, dark, strict=True) if not is_dark]
+            _stroke(pixels, paths, pen, pen.colour, weight)
         cv2.copyTo(before, spared, pixels)
 
 
@@ -101,7 +111,13 @@ def _fill(mask: NDArray[np.uint8], paths: list[Path], grown_by: float) -> None:
     cv2.polylines(mask, shapes, True, 1, round(2 * grown_by), shift=_SHIFT)
 
 
-def _stroke(pixels: Pixels, paths: list[Path], pen: Pen, weight: float) -> None:
+def _is_dark(pixels: Pixels, path: Path) -> bool:
+    x, y = path.astype(int).T
+    under = pixels[y.clip(0, pixels.shape[0] - 1), x.clip(0, pixels.shape[1] - 1)]
+    return bool(under.mean(axis=0) @ _LUMA < _DARK)
+
+
+def _stroke(pixels: Pixels, paths: list[Path], pen: Pen, colour: Colour, weight: float) -> None:
     closed = pen.course != "open"
     lines = [_fixed(path) for path in paths]
     if pen.dashes:
@@ -109,7 +125,7 @@ def _stroke(pixels: Pixels, paths: list[Path], pen: Pen, weight: float) -> None:
         lines = [piece for path in paths for piece in _fixed(_dashes(path, dash, space))]
         closed = False
     thin = max(1, int(weight))  # OpenCV's smoothing adds half a pixel
-    cv2.polylines(pixels, lines, closed, pen.colour, thin, cv2.LINE_AA, _SHIFT)
+    cv2.polylines(pixels, lines, closed, colour, thin, cv2.LINE_AA, _SHIFT)
 
 
 def _dashes(path: Path, dash: float, space: float) -> Path:

@@ -1,13 +1,13 @@
 """The one list of layers that the viewer, the saved overlay and the letter all draw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from fundusdesk.analysis.outlines import Outlines
-from fundusdesk.analysis.results import Dust, LesionKind
-from fundusdesk.analysis.verdict import Verdict
+from fundusdesk.analysis.results import Analysis, Dust, LesionKind
 from fundusdesk.imaging.lines import Lines, Pen, circle
 from fundusdesk.imaging.overlay import DEFAULT_STRENGTH, HeatMap, Layer, draw_overlay, heat_layers
 from fundusdesk.imaging.picture import Pixels
@@ -20,11 +20,11 @@ type _Shapes = dict[Pen, list[Sequence[tuple[float, float]]]]
 _LESION_PENS = {
     LesionKind.MICROANEURYSM: Pen((255, 255, 255), "diamond"),
     LesionKind.HAEMORRHAGE: Pen((110, 235, 255), "around"),
-    LesionKind.HARD_EXUDATE: Pen((10, 50, 255), "around", (3, 4)),
+    LesionKind.HARD_EXUDATE: Pen((10, 50, 255), "around", (3, 4), on_dark=(110, 160, 255)),
     LesionKind.SOFT_EXUDATE: Pen((215, 200, 255), "twice around"),
 }
-DISC_PEN = Pen((0, 80, 50))
-CUP_PEN = Pen((0, 80, 50), dashes=(5, 5))
+DISC_PEN = Pen((0, 80, 50), on_dark=(90, 230, 150))
+CUP_PEN = replace(DISC_PEN, dashes=(5, 5))
 _FOVEA = Pen((225, 225, 225), "open")
 _FOVEA_RING = Pen((225, 225, 225), dashes=(7, 9))
 _DUST = Pen((200, 200, 200))
@@ -54,9 +54,14 @@ def layers_of(
     return [*heat_layers(heat or None, strength), *[lines] * bool(lines.shapes)]
 
 
-def outlines_explain(verdict: Verdict) -> bool:
-    """Where they cannot, as for AMD or an occlusion, the heat map is all that there is to show."""
-    return verdict.focus in (*DR_LEVELS, "oedema", "glaucoma")
+def needs_heat(analysis: Analysis) -> bool:
+    """The result rests on something that no outline shows. Outlines still to come may show it."""
+    verdict, lesions, disc = analysis.verdict, analysis.lesions, analysis.disc
+    if verdict.focus == "glaucoma":
+        return bool(disc and disc.cup_to_disc is None)
+    if verdict.focus in (*DR_LEVELS, "oedema"):
+        return bool((verdict.grade or verdict.findings) and lesions and not lesions.found)
+    return True
 
 
 def legend_of(layers: Sequence[Layer], weight: int = 1) -> list[tuple[str, Pixels]]:

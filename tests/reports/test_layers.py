@@ -11,7 +11,7 @@ from fundusdesk.analysis.outlines import Corrections, Outlines
 from fundusdesk.analysis.results import Dust, LesionKind, Spot
 from fundusdesk.imaging.field import Square
 from fundusdesk.imaging.overlay import HeatMap, draw_overlay
-from fundusdesk.reports.layers import layers_of, legend_of
+from fundusdesk.reports.layers import layers_of, legend_of, needs_heat
 
 RETINA = np.full((300, 300, 3), (190, 90, 40), np.uint8)
 _NEAR_THE_FOVEA = st.floats(0.4, 0.62)
@@ -68,3 +68,23 @@ def test_the_hottest_map_leaves_a_haemorrhage_its_contrast():
     drawn = draw_overlay(retina, layers_of(None, heat, strength=1)).astype(int)
     assert drawn[100, 100, 2] > 200
     assert (drawn[100, 100] - drawn[150, 150])[:2].tolist() == [50, 45]
+
+
+def test_dark_lines_turn_pale_on_a_dark_retina():
+    outlines = Outlines.of(outlined(analysis(), lesion("hard_exudate", 0.3, 0.3), fovea=None))
+    pale, dark = (draw_overlay(one, layers_of(outlines))[..., 1] for one in (RETINA, RETINA // 3))
+    assert pale.max() == 90
+    assert min(dark[:, :150].max(), dark[:, 150:].max()) > 120
+
+
+def test_the_heat_map_stands_in_where_no_outline_shows_why():
+    referred, bleed = analysis(dr=0.9, referable=0.9), lesion("haemorrhage", 0.3, 0.3)
+    needed = [outlined(referred), outlined(analysis(amd=0.9), bleed)]
+    needed += [outlined(analysis(glaucoma=0.9), ratio=None)]
+    spared = [
+        referred,
+        outlined(referred, bleed),
+        outlined(analysis()),
+        outlined(analysis(glaucoma=0.9)),
+    ]
+    assert [*map(needs_heat, needed + spared)] == [True] * 3 + [False] * 4

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from fundusdesk.imaging.overlay import DEFAULT_STRENGTH, HeatMap
 from fundusdesk.models.card import title_of
-from fundusdesk.reports.layers import outlines_explain
+from fundusdesk.reports.layers import needs_heat
 from fundusdesk.services import opinions
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
@@ -23,7 +23,7 @@ class HeatBar(QWidget):
         super().__init__()
         self._desk, self._view = desk, view
         self._maps: Mapping[str, HeatMap] = {}
-        self._always = False
+        self._always = self._needed = False
         self._explaining: Job | None = None
         self.on = Button("Heat map", self._toggled, "quiet", "blur", "Where the model looked (H)")
         self.on.setCheckable(True)
@@ -50,10 +50,11 @@ class HeatBar(QWidget):
             self.finding.offer(options, verdict and verdict.focus)
             self.method.setCurrentIndex(0)
         allowed = bool(self._maps and self._view.outlines)
-        if new or allowed != self.on.isEnabled():
-            needed = photograph and not outlines_explain(photograph.analysis.verdict)
+        needed = bool(photograph and needs_heat(photograph.analysis))
+        if new or allowed != self.on.isEnabled() or needed != self._needed:
+            self._needed = needed
             self.on.setEnabled(allowed)
-            self.on.setChecked(allowed and bool(self._always or needed))
+            self.on.setChecked(allowed and (self._always or needed))
             self._draw()
 
     def show_finding(self, output: str) -> None:

@@ -1,4 +1,4 @@
-"""Have the engine outline the open photograph, and then the one that follows it."""
+"""Have the engine outline the open photograph, and the one that follows it."""
 
 from PySide6.QtCore import QObject, Signal
 
@@ -7,11 +7,12 @@ from fundusdesk.services.outlines import add_outlines, lacks_outlines
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 
+_AT_ONCE = 2
 _MOST_TRIES = 3  # for one opening: while a batch fills the list, the next one keeps changing
 
 
 class Outlining(QObject):
-    """One at a time, so that paging through a list leaves no queue behind."""
+    """Two at a time, so that paging through a list leaves no queue behind."""
 
     finished = Signal(int)
     """A photograph's id, whether or not it now has outlines."""
@@ -21,7 +22,7 @@ class Outlining(QObject):
         self._desk = desk
         self._open: int | None = None
         self._waiting: list[int] = []
-        self._job: Job | None = None
+        self._jobs: dict[int, Job] = {}
         self._tried: set[int] = set()
         self._trouble: dict[int, str] = {}
         parent.destroyed.connect(self._stop)
@@ -43,20 +44,24 @@ class Outlining(QObject):
         return f"No outlines. {self._trouble.get(self._open, '')}".strip()
 
     def _start(self) -> None:
-        wanted = next((one for one in self._waiting if one not in self._tried), None)
-        allowed = wanted == self._open or len(self._tried) < _MOST_TRIES
-        if wanted is not None and allowed and not self._job:
-            self._job = self._desk.with_models(add_outlines, [wanted]).on(
-                refused=lambda why: self._trouble.update({wanted: why}),
-                ended=lambda _: self._ended(wanted),
-            )
+        for wanted in self._waiting:
+            allowed = wanted == self._open or len(self._tried) < _MOST_TRIES
+            fresh = wanted not in self._tried and wanted not in self._jobs
+            if allowed and fresh and len(self._jobs) < _AT_ONCE:
+                self._jobs[wanted] = self._job_for(wanted)
+
+    def _job_for(self, photograph_id: int) -> Job:
+        return self._desk.with_models(add_outlines, [photograph_id]).on(
+            refused=lambda why: self._trouble.update({photograph_id: why}),
+            ended=lambda _: self._ended(photograph_id),
+        )
 
     def _stop(self) -> None:
-        if self._job:
-            self._job.abandon()
+        for job in self._jobs.values():
+            job.abandon()
 
     def _ended(self, photograph_id: int) -> None:
-        self._job = None
+        del self._jobs[photograph_id]
         self._tried.add(photograph_id)
         self._start()
         self.finished.emit(photograph_id)

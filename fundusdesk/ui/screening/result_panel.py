@@ -80,14 +80,17 @@ class ResultPanel(QFrame):
         self.badge.show_verdict(None if hidden else verdict)
         waiting = _SECOND_OPINION if mask.hides_first_grade(photograph) else _BLIND
         self.reason.setText(waiting if hidden else photograph_reason(photograph))
-        self._show_outlines(Outlines() if hidden else photograph.outlines)
+        self._show_outlines(Outlines() if hidden else photograph.outlines, verdict.gradable)
         said = f"Model: {result_text(model.result, model.urgent).lower()}. {reason_text(model)}"
         self._model_said.say(said if photograph.review.decided and not hidden else "")
         self.flags.say("\n".join(flag_texts(mask.flags(photograph))))
         self.bars.show_analysis(None if hidden else photograph.analysis)
 
-    def _show_outlines(self, outlines: Outlines) -> None:
-        lesions = outlined_text(outlines) or ("No lesion outlined." if outlines.counts else "")
+    def _show_outlines(self, outlines: Outlines, gradable: bool) -> None:
+        """Only where the retina can be judged does the lack of outlines say anything."""
+        lesions = outlined_text(outlines) or (
+            "No lesion outlined." if outlines.counts and gradable else ""
+        )
         self.outlined.say("\n".join(filter(None, [lesions, disc_text(outlines)])))
         self.outlined.setToolTip(tip_text(all_quadrants_text(outlines)))
 

@@ -105,9 +105,12 @@ class CupEditor(Tool):
 
     def paint(self, painter: QPainter, to_canvas: QTransform) -> None:
         for outline, pen in ((self.disc, DISC_PEN), (self.cup, CUP_PEN)):
-            style = Qt.PenStyle.DashLine if pen.dashes else Qt.PenStyle.SolidLine
-            painter.setPen(QPen(QColor(*pen.colour), 1.5, style))
-            painter.drawPolygon(to_canvas.map(_polygon(outline)))
+            for colour, width in ((pen.on_dark or pen.colour, 2.5), (pen.colour, 1)):
+                line = QPen(QColor(*colour), width)
+                line.setDashPattern([length / width for length in pen.dashes or ()])
+                line.setCapStyle(Qt.PenCapStyle.FlatCap)
+                painter.setPen(line)
+                painter.drawPolygon(to_canvas.map(_polygon(outline)))
         painter.setPen(QPen(QColor(*DISC_PEN.colour), 1.5))
         painter.setBrush(_WHITE)
         for place in handles_of(self.disc, self.cup).values():
