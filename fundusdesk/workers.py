@@ -33,7 +33,7 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self._pool = ThreadPoolExecutor(count, thread_name_prefix="worker")
-        self._ahead = 3 * count
+        self._ahead = 2 * count
 
     def map[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item]

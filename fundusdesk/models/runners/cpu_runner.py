@@ -23,7 +23,7 @@ _in_use: WeakValueDictionary[tuple[Path, str], Runner] = WeakValueDictionary()
 
 
 class OnnxRunner:
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes | Path) -> None:
         self._session = checked_session(graph)
 
     def __call__(self, pixels: Pixels) -> FeatureMap:
@@ -62,7 +62,7 @@ def open_cpu_runner(source: EncoderSource) -> Runner:
 
 def _opened(source: EncoderSource, cached: Path) -> Runner:
     try:
-        return OnnxRunner(cached.read_bytes())
+        return OnnxRunner(cached)
     except Exception:  # absent, damaged or another PC's; ONNX Runtime's errors have no common base
         _log.info("Making the graph of encoder %s", source.key)
     from fundusdesk.models.runners.graph import make_graph  # onnx is slow to import

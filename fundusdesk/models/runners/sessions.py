@@ -15,12 +15,24 @@ _STAMP = "fundusdesk.probe"
 _TOLERANCE = 1e-3  # of the largest feature; rounding differs between processors by far less
 
 onnxruntime.disable_telemetry_events()
+# A thread runs one network at a time, so all can work in the same memory.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    None,
+)
 
 
-def open_session(graph: bytes, save_as: Path | None = None) -> InferenceSession:
-    """On one thread. `save_as` receives the graph as ONNX Runtime has arranged it."""
+def open_session(graph: bytes | Path, save_as: Path | None = None) -> InferenceSession:
+    """On one thread. `save_as` receives the graph as ONNX Runtime has arranged it.
+
+    A session holds on to a graph that it is given as bytes, beside its own copy.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # one block for a whole run is no quicker, and is not shared
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = 4
     options.optimized_model_filepath = str(save_as or "")
     return InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -39,7 +51,7 @@ def stamp(features: Floats) -> dict[str, str]:
     return {_STAMP: json.dumps(features.tolist())}
 
 
-def checked_session(graph: bytes) -> InferenceSession:
+def checked_session(graph: bytes | Path) -> InferenceSession:
     """Refuses a graph that is damaged, or was tuned for another processor or ONNX Runtime."""
     session = open_session(graph)
     wanted = np.array(json.loads(session.get_modelmeta().custom_metadata_map[_STAMP]))
