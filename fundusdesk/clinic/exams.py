@@ -47,6 +47,11 @@ class Exam:
     def note(self, eye: str) -> EyeNote:
         return self.notes.get(eye, EyeNote())
 
+    @property
+    def has_obstacle(self) -> bool:
+        """An eye could not be photographed. That makes an exam, even of no photographs."""
+        return any(note.obstacle for note in self.notes.values())
+
     @cached_property
     def shots(self) -> list[Photograph]:
         """Each shot once, however many files hold it: the graded file, or else the worst."""
@@ -152,6 +157,12 @@ class Exam:
             due = closure.due
         return FollowUp(self.outcome, days, due, decision, closure)
 
+    @property
+    def owed(self) -> Outcome | None:
+        """A later exam answers a recall or a retake. Only a person ends a referral."""
+        outcome, _ = self.follow_up.owed or (None, "")
+        return outcome if outcome and (outcome.is_referral or not self.superseded) else None
+
     @cached_property
     def standing(self) -> Standing:
         """Of its second opinion."""
@@ -163,7 +174,10 @@ class Exam:
         """A grader has decided every photograph that a result rests on."""
         if not self.graders:
             return False
-        deciding = [photograph for eye in (*EYES, "") if (photograph := self.deciding(eye))]
+        sides = ((self.deciding(eye), self.fields(eye)) for eye in (*EYES, ""))
+        deciding = [
+            photograph for photograph, fields in sides if photograph and photograph in fields
+        ]
         rested_on = [*deciding, *(s for s in self.shots if s.judged or s.verdict.disc_only)]
         return all(photograph.review.decided for photograph in rested_on)
 

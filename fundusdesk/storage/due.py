@@ -42,7 +42,7 @@ def follow_intervals(records: Records, programme: Programme) -> None:
 
 
 def _owing(records: Records, outcome: Outcome, query: DueQuery) -> list[int]:
-    """A later exam answers a recall or a retake. Only a person closes a referral."""
+    """As `Exam.owed` has it."""
     condition = "1" if outcome.is_referral else "superseded = 0"
     until = "9999-12-31" if outcome.is_referral or outcome is Outcome.RETAKE else query.on
     return records.database.numbers(

@@ -26,10 +26,12 @@ def upgrade_version_2(records: Records, report: Report) -> None:
             " WHERE result = ?4",
             *(outcome, outcome.rank, f"+{DEFAULT_DAYS[outcome]} days", outcome.result),
         )
-    urgent_or_graded = database.column(
+    others = database.column(  # the urgent, the graded, and those with nothing to grade
         "SELECT id FROM exams WHERE priority < 0"
         " UNION SELECT exam_id FROM photographs WHERE reviewed AND exam_id IS NOT NULL"
+        " UNION SELECT exam_id FROM photographs WHERE exam_id IS NOT NULL"
+        " AND result IN ('error', 'not_fundus')"
     )
-    for number, page in enumerate(batched(urgent_or_graded, _PAGE)):
-        report(Progress("Reading the graded exams", number * _PAGE, len(urgent_or_graded)))
+    for number, page in enumerate(batched(others, _PAGE)):
+        report(Progress("Reading the graded exams", number * _PAGE, len(others)))
         refresh(records, [], page)

@@ -12,7 +12,8 @@ from fundusdesk.storage.version_2 import Report
 @contextmanager
 def upgrade_shown() -> Iterator[Report]:
     """Nothing appears unless there is an upgrade to report."""
-    dialog = QProgressDialog(minimumWidth=420, autoClose=False, autoReset=False)
+    dialog = QProgressDialog(autoClose=False, autoReset=False)
+    dialog.setMinimumWidth(420)
     dialog.setWindowTitle("FundusDesk")
     dialog.setCancelButton(None)
     dialog.reset()  # or it would show itself after a while

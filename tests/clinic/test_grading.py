@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fundusdesk.analysis.reasons import Fault
+from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.clinic import grading as acts
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.clinic.grades import eye_review, opinions_of
@@ -62,6 +63,13 @@ def test_a_field_that_comes_after_the_grade_is_graded_too(store, tmp_path):
     file_away(store, tmp_path, {"1_R_2_20240301.jpg": analysis(**URGENT)})
     exam = store.exam(exam.id)
     assert (exam.confirmed, eye_review(exam, "R").decided, exam.outcome) == (False, False, "urgent")
+
+
+def test_a_file_that_cannot_be_read_keeps_no_exam_waiting(store, tmp_path):
+    unreadable = replace(analysis(), verdict=Verdict(Result.ERROR, ()), stages={})
+    exam = grade_eye(store, exam_of(store, tmp_path, left=unreadable), "R", "Al", grade=0)
+    exam_of(store, tmp_path, unreadable, unreadable, patient="2")
+    assert (exam.outcome, list_ids(store, Query("exams", unreviewed=True))) == ("retake", [])
 
 
 def test_maculopathy_alone_grades_nothing_and_hides_no_proliferative_dr(store, tmp_path):

@@ -73,7 +73,8 @@ class ProgrammeForm(QWidget):
 
 
 def _number(name: str, most: int, unit: str) -> QSpinBox:
-    box = QSpinBox(maximum=most, suffix=unit, buttonSymbols=QSpinBox.ButtonSymbols.NoButtons)
+    box = QSpinBox(maximum=most, suffix=unit)
+    box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     box.setAccessibleName(name)
     box.setFixedWidth(96)
     return box

@@ -1,5 +1,6 @@
 """An exam's follow-up: what it is, and the buttons that end it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -34,40 +35,47 @@ class DayBox(QDateEdit):
 
 
 class ClosingDialog(Dialog):
-    def __init__(self, parent: QWidget, desk: Desk, exam: Exam, *, seen: bool) -> None:
-        assert exam.follow_up.owed is not None
-        self._kind = exam.follow_up.owed[0].kind
-        super().__init__(parent, "The patient was seen" if seen else f"Close this {self._kind}")
-        self._desk, self._exam, self._seen = desk, exam, seen
+    def __init__(self, parent: QWidget, desk: Desk, exams: Sequence[Exam], *, seen: bool) -> None:
+        what = _owed_text(exams)
+        super().__init__(parent, "The patient was seen" if seen else f"Close {what}")
+        self._desk, self._exams, self._seen = desk, exams, seen
         self.day = DayBox("Day")
         self.note = QLineEdit(maxLength=MAX_NOTE)
         self.note.setPlaceholderText(
             "By whom, and what came of it" if seen else "Such as: declined, or moved away"
         )
-        span = span_text(exam.programme.days(Outcome.ROUTINE))
+        first = exams[0]
+        span = span_text(first.programme.days(Outcome.ROUTINE))
         self.recall = QCheckBox(f"Recall for screening {span} after that day")
         self.recall.setChecked(True)  # nobody drops out of the programme by default
         form = QFormLayout()
         form.addRow("Seen on" if seen else "Closed on", self.day)
         form.addRow("Private note", self.note)
         form.addRow("", self.recall)
-        about = Label(f"{exam.person}. {follow_up_text(exam.follow_up)}.", "muted", wrap=True)
-        self.lay_out(about, form, confirm="Mark as seen" if seen else f"Close the {self._kind}")
+        one = f"{first.person}. {follow_up_text(first.follow_up)}."
+        about = f"From {first.person} to {exams[-1].person}." if exams[1:] else one
+        confirm = "Mark as seen" if seen else f"Close {what}"
+        self.lay_out(Label(about, "muted", wrap=True), form, confirm=confirm)
 
     def accept(self) -> None:
-        desk, exam = self._desk, self._exam
+        desk, exams = self._desk, self._exams
+        close = partial(
+            grading.close,
+            who=desk.settings.who,
+            day=self.day.day,
+            seen=self._seen,
+            recall=self.recall.isChecked(),
+            note=self.note.text().strip(),
+        )
         try:
-            after = grading.close(
-                *(desk.store, exam, desk.settings.who, self.day.day),
-                seen=self._seen,
-                recall=self.recall.isChecked(),
-                note=self.note.text().strip(),
-            )
+            with desk.store.transaction():
+                after = [close(desk.store, exam) for exam in exams]
         except UserError as error:
             self.error.say(str(error))
             return
-        act = f"marked {exam.person} as seen" if self._seen else f"closed the {self._kind} of"
-        _announce(desk, act if self._seen else f"{act} {exam.person}", exam, after)
+        whose = "" if exams[1:] else f" of {exams[0].person}"
+        closed = f"closed {_owed_text(exams)}{whose}"
+        _announce(desk, f"marked {exams[0].person} as seen" if self._seen else closed, exams, after)
         super().accept()
 
 
@@ -75,36 +83,47 @@ class FollowUpButtons(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk = desk
-        self._exam: Exam | None = None
+        self._exams: Sequence[Exam] = ()
         self.seen = Button("Mark as seen…", partial(self._close, seen=True), icon="check")
         self.closing = Button("", partial(self._close, seen=False), tip="Without a visit")
         self.reopen = Button("Reopen", self._reopen, tip="It goes back on the Due list")
         self.setLayout(row(self.seen, self.closing, self.reopen))
-        self.show_exam(None)
+        self.show_exams([])
 
-    def show_exam(self, exam: Exam | None) -> None:
-        self._exam = exam
-        owed = exam.follow_up.owed if exam else None
-        referral = bool(owed and owed[0].is_referral)
-        self.seen.setVisible(referral)
-        self.closing.setVisible(referral or bool(exam and owed and not exam.superseded))
-        self.closing.setText(f"Close the {owed[0].kind}…" if owed else "")
-        self.reopen.setVisible(bool(exam and exam.follow_up.closure))
+    def show_exams(self, exams: Sequence[Exam]) -> None:
+        """Several can be closed together, as old referrals are after an upgrade."""
+        self._exams = exams
+        owed = [exam.owed for exam in exams]
+        single = len(exams) == 1
+        self.seen.setVisible(single and any(outcome and outcome.is_referral for outcome in owed))
+        self.closing.setVisible(bool(owed) and all(owed))
+        self.closing.setText(f"Close {_owed_text(exams)}…")
+        self.reopen.setVisible(single and exams[0].follow_up.closure is not None)
 
     def _close(self, *, seen: bool) -> None:
-        if self._exam:
-            ClosingDialog(self, self._desk, self._exam, seen=seen).open()
+        if self._exams:
+            ClosingDialog(self, self._desk, self._exams, seen=seen).open()
 
     def _reopen(self) -> None:
-        if exam := self._exam:
-            desk = self._desk
-            with desk.reporting():
-                after = grading.save(
-                    desk.store, exam, replace(exam, closure=None), desk.settings.who
+        desk, (exam,) = self._desk, self._exams
+        with desk.reporting():
+            after = grading.save(desk.store, exam, replace(exam, closure=None), desk.settings.who)
+            _announce(desk, f"reopened the follow-up of {exam.person}", [exam], [after])
+
+
+def _owed_text(exams: Sequence[Exam]) -> str:
+    """Such as `the referral`, or `12 recalls`."""
+    kinds = {exam.owed.kind for exam in exams if exam.owed}
+    kind = kinds.pop() if len(kinds) == 1 else "follow-up"
+    return f"{len(exams):,} {kind}s" if exams[1:] else f"the {kind}"
+
+
+def _announce(desk: Desk, act: str, before: Sequence[Exam], after: Sequence[Exam]) -> None:
+    def take_back() -> None:
+        with desk.store.transaction():
+            for was, exam in zip(before, after, strict=True):
+                grading.save(
+                    desk.store, exam, replace(exam, closure=was.closure), desk.settings.who
                 )
-                _announce(desk, f"reopened the follow-up of {exam.person}", exam, after)
 
-
-def _announce(desk: Desk, act: str, before: Exam, after: Exam) -> None:
-    back = replace(after, closure=before.closure)
-    announce(desk, act, lambda: grading.save(desk.store, after, back, desk.settings.who))
+    announce(desk, act, take_back)

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QStackedWidget, QTableView, QWidget
 
@@ -24,6 +25,10 @@ from fundusdesk.ui.masking import mask_of
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, column, row
 
+_MOST_SELECTED = 500
+_WHOLE_ROW = (
+    QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
+)
 _KINDS = {"All": "", "Referrals": "referral", "Retakes": "retake", "Recalls": "recall"}
 
 type _Answer = tuple[DueQuery, dict[Outcome, list[int]]]
@@ -49,7 +54,7 @@ class DuePage(QWidget):
         self._open = Button("Open the exam", self._open_exam)
         self.model = DueModel(desk)
         self.table = _table(self.model)
-        self.table.selectionModel().currentRowChanged.connect(self._show_current)
+        self.table.selectionModel().selectionChanged.connect(self._show_current)
         self.table.activated.connect(self._open_exam)
         self._nothing = placeholder(
             "Nothing is due",
@@ -109,12 +114,7 @@ class DuePage(QWidget):
         wanted = tuple(outcome for outcome in owing if kind in ("", outcome.kind))
         self._query = replace(query, outcomes=wanted)
         ids = [exam_id for outcome in wanted for exam_id in owing[outcome]]
-        current, place = self.current, max(0, self.table.currentIndex().row())
-        scrolled = self.table.verticalScrollBar().value()
-        self.model.show_ids(ids, query.on)
-        if ids:
-            self.table.selectRow(ids.index(current) if current in ids else min(place, len(ids) - 1))
-        self.table.verticalScrollBar().setValue(scrolled)
+        self._show_rows(ids, query.on)
         empty = self._blind if self._desk.settings.blind else self._nothing
         self._faces.setCurrentWidget(self.table if ids else empty)
         self.save.setEnabled(bool(ids))
@@ -123,9 +123,26 @@ class DuePage(QWidget):
         self._show_current()
         return bool(ids)
 
+    def _show_rows(self, ids: list[int], on: str) -> None:
+        """The open row stays open, or else the one that has taken its place."""
+        current, place = self.current, max(0, self.table.currentIndex().row())
+        scrolled, same = self.table.verticalScrollBar().value(), ids == self.model.ids
+        self.model.show_ids(ids, on)
+        if ids and not same:
+            place = ids.index(current) if current in ids else min(place, len(ids) - 1)
+            self.table.selectionModel().setCurrentIndex(self.model.index(place, 0), _WHOLE_ROW)
+            self.table.verticalScrollBar().setValue(scrolled)
+
     def _show_current(self) -> None:
-        self.buttons.show_exam(self._desk.store.exam(self.current or 0))
-        self._open.setVisible(self.current is not None)
+        runs = [
+            range(run.top(), run.bottom() + 1) for run in self.table.selectionModel().selection()
+        ]
+        if (count := sum(map(len, runs))) > _MOST_SELECTED:
+            self._desk.say(f"At most {_MOST_SELECTED} rows can be closed at a time.")
+            runs = []
+        ids = [self.model.ids[number] for number in sorted(chain.from_iterable(runs))]
+        self.buttons.show_exams(list(self._desk.store.exams(ids)))
+        self._open.setVisible(count == 1)
 
     def _open_exam(self) -> None:
         if self.current:
@@ -141,12 +158,13 @@ def _answer(store: Store, on: str, mask: Mask) -> _Answer:
 def _table(model: DueModel) -> QTableView:
     table = QTableView()
     table.setAccessibleName("Due")
+    table.setProperty("role", "due")
     table.setModel(model)
     table.setShowGrid(False)
     table.setWordWrap(False)
     table.setTabKeyNavigation(False)
     table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-    table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+    table.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
     rows, columns = table.verticalHeader(), table.horizontalHeader()
     rows.hide()
     rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)

@@ -42,10 +42,15 @@ class DueModel(QAbstractTableModel):
         self._rows: dict[int, _Row] = {}
 
     def show_ids(self, ids: list[int], on: str) -> None:
-        self.beginResetModel()
-        self.ids, self._on = ids, on
+        """If they are the same, the selection stays."""
+        self._on = on
         self._rows.clear()
-        self.endResetModel()
+        if ids != self.ids:
+            self.beginResetModel()
+            self.ids = ids
+            self.endResetModel()
+        elif ids:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(ids) - 1, len(WIDTHS) - 1))
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return 0 if parent.isValid() else len(self.ids)

@@ -1,1 +1,1 @@
-"""The Grading page, and the controls that the Screening page shares with it."""
+"""The Grading page: the queues, and an exam with both its eyes."""

@@ -15,12 +15,12 @@ from fundusdesk.imaging.views import VIEWS
 from fundusdesk.reports.follow_up_wording import opinions_text
 from fundusdesk.reports.record_wording import EYE_NAMES, flag_texts
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.grading.acts import Act, Acts
-from fundusdesk.ui.grading.controls import KEYS, Changes, agreement
 from fundusdesk.ui.grading.eye_card import EyeCard
-from fundusdesk.ui.grading.history import show_history
 from fundusdesk.ui.grading.outcome_bar import OutcomeBar
 from fundusdesk.ui.masking import mask_of
+from fundusdesk.ui.reviews.acts import Act, Acts
+from fundusdesk.ui.reviews.controls import KEYS, Changes, agreement
+from fundusdesk.ui.reviews.history import show_history
 from fundusdesk.ui.widgets.basics import (
     Button,
     Choice,

@@ -16,7 +16,7 @@ from fundusdesk.reports.follow_up_wording import ROLE_NAMES, review_text
 from fundusdesk.reports.outline_wording import disc_text, lesions_text
 from fundusdesk.reports.record_wording import exam_eye_text, eye_reason
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.grading.controls import Changes, ReviewControls
+from fundusdesk.ui.reviews.controls import Changes, ReviewControls
 from fundusdesk.ui.screening.photograph_view import PhotographView
 from fundusdesk.ui.widgets.basics import Button, Label, column, frame, row, set_tone
 from fundusdesk.ui.widgets.pictures import PictureBox

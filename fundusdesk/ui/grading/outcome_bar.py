@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.reports.follow_up_wording import OUTCOME_NAMES, time_frame_text
-from fundusdesk.ui.grading.controls import SavedLine
+from fundusdesk.ui.reviews.controls import SavedLine
 from fundusdesk.ui.widgets.basics import Choice, Label, row
 
 type Decide = Callable[[str, Outcome, int | None, str], object]

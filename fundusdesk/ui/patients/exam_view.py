@@ -15,13 +15,13 @@ from fundusdesk.reports.record_wording import exam_eye_text, eye_reason, flag_te
 from fundusdesk.storage.patients import other_visits
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.due.closing import FollowUpButtons
-from fundusdesk.ui.grading.history import show_history
 from fundusdesk.ui.masking import mask_of
 from fundusdesk.ui.patients.editing import ExamDialog
 from fundusdesk.ui.patients.field_box import FieldBox
 from fundusdesk.ui.patients.filing import details_of, erase_after_asking
 from fundusdesk.ui.patients.visits import Visits
 from fundusdesk.ui.reports import actions
+from fundusdesk.ui.reviews.history import show_history
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import (
     Button,
@@ -154,7 +154,7 @@ class ExamView(QWidget):
         self.follow_up.setText("Yours to grade" if hidden else follow_up_text(exam.follow_up))
         state = f"{follow_up_state_text(exam, today)} {opinions_text(exam)}."
         self._graded.say("" if hidden else state.strip())
-        self.buttons.show_exam(None if hidden else exam)
+        self.buttons.show_exams([] if hidden else [exam])
         self.grade.setEnabled(bool(exam.shots))
         unsided = [f"{p.path.name} is of an unknown eye: set its eye." for p in exam.of_eye("")[:3]]
         self.flags.say("\n".join([*flag_texts(mask.flags(exam)), *unsided]))

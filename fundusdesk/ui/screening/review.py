@@ -14,9 +14,9 @@ from fundusdesk.clinic.reviews import Review
 from fundusdesk.reports.follow_up_wording import STANDING_NAMES
 from fundusdesk.services.grading import exam_of
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.grading.acts import Acts
-from fundusdesk.ui.grading.controls import KEYS, Changes, ReviewControls, agreement
 from fundusdesk.ui.masking import mask_of
+from fundusdesk.ui.reviews.acts import Acts
+from fundusdesk.ui.reviews.controls import KEYS, Changes, ReviewControls, agreement
 from fundusdesk.ui.widgets.basics import Button, Label, column, row, shortcut, tip_text
 
 

@@ -13,7 +13,7 @@ from fundusdesk.ui.widgets.basics import Label, Table
 def show_history(parent: QWidget, desk: Desk, exam: Exam) -> None:
     changes = [(change, p) for p in exam.photographs for change in history_of(desk.store, p)]
     own = [(change, None) for change in history_of_exam(desk.store, exam)]
-    rows = {}  # an eye's fields change together, and are listed once
+    rows: dict[tuple[str, ...], None] = {}  # an eye's fields change together, and are listed once
     for change, photograph in sorted([*changes, *own], key=lambda pair: pair[0].number):
         what, before, after = change_texts(change, photograph)
         eye = EYE_NAMES[photograph.eye] if photograph and not change.after.standing else ""

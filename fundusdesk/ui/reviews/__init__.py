@@ -1,0 +1,1 @@
+"""What the pages share of grading: the controls, the acts and the history."""
