@@ -1,40 +1,49 @@
 """Find the photographs that are copies of one another, mirrored ones included."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fundusdesk.imaging.identity import Fingerprints, as_rows, mirrored, same_photograph
+from fundusdesk_trainer.data.candidates import COARSE_BITS, candidate_pairs
 from fundusdesk_trainer.data.survey import Survey
 
 Indices = NDArray[np.intp]
 
-# A matrix product over the patterns' coarsest bits rules out nearly every pair at once.
-_COARSE_BITS = 192
 _COARSE_DIFFERENCE = 64
-_BLOCK = 1024
 
 
 def copy_groups(surveys: Sequence[Survey]) -> Indices:
     """A number for each photograph, shared by its copies."""
-    having, rows = _with_fingerprints(surveys)
-    rows, firsts = np.unique(rows, axis=0, return_index=True)  # or n equal files make n² pairs
-    having = having[firsts]
-    pairs = [(having[i], having[j]) for i, j in _matches(rows, rows, symmetric=True)]
     equal = links_between([survey.fingerprint or survey.content_id for survey in surveys])
-    return join_groups(len(surveys), [*pairs, equal])
+    groups = join_groups(len(surveys), [equal])
+    having, rows = _with_fingerprints(surveys)
+    firsts = np.unique(groups[having], return_index=True)[1]
+    owners, rows = np.tile(having[firsts], 2), np.vstack([rows[firsts], mirrored(rows[firsts])])
+    for one, other in candidate_pairs(rows, len(firsts), 0):
+        apart = groups[owners[one]] != groups[owners[other]]
+        one, other = _same(rows, one[apart], other[apart])
+        if len(one):
+            groups = join_groups(len(groups), [(groups[owners[one]], groups[owners[other]])])[
+                groups
+            ]
+    # Numbered in the order in which they first appear, however they were found.
+    return join_groups(len(groups), [links_between(groups.tolist())])
 
 
 def among(surveys: Sequence[Survey], known: Fingerprints) -> NDArray[np.bool_]:
     """Which photographs are copies of `known` ones."""
     having, rows = _with_fingerprints(surveys)
     found = np.zeros(len(surveys), bool)
-    for matched, _ in _matches(rows, known):
-        found[having[matched]] = True
+    exact = set(map(bytes, known))
+    found[having] = [bytes(row) in exact for row in rows]
+    having, rows = having[~found[having]], rows[~found[having]]
+    owners, rows = np.tile(having, 2), np.vstack([known, rows, mirrored(rows)])
+    for theirs, ours in candidate_pairs(rows, len(known), len(known)):
+        found[owners[_same(rows, theirs, ours)[1] - len(known)]] = True
     return found
 
 
@@ -59,24 +68,10 @@ def _with_fingerprints(surveys: Sequence[Survey]) -> tuple[Indices, Fingerprints
     return np.flatnonzero([bool(s.fingerprint) for s in surveys]), fingerprints_of(surveys)
 
 
-def _matches(
-    rows: Fingerprints, others: Fingerprints, symmetric: bool = False
-) -> Iterator[tuple[Indices, Indices]]:
-    other_signs = _signs(others)
-    for variant in (rows, mirrored(rows)):
-        signs = _signs(variant)
-        for start in range(0, len(rows), _BLOCK):
-            skipped = start if symmetric else 0
-            for offset in range(skipped, len(others), 4 * _BLOCK):
-                agreement = (
-                    signs[start : start + _BLOCK] @ other_signs[offset : offset + 4 * _BLOCK].T
-                )
-                close = np.flatnonzero(agreement.numpy() >= _COARSE_BITS - 2 * _COARSE_DIFFERENCE)
-                i, j = np.divmod(close, agreement.shape[1])
-                i, j = i + start, j + offset
-                same = same_photograph(variant[i], others[j])
-                yield i[same], j[same]
-
-
-def _signs(rows: Fingerprints) -> torch.Tensor:
-    return torch.from_numpy(np.unpackbits(rows, axis=1, count=_COARSE_BITS)).float() * 2 - 1
+def _same(rows: Fingerprints, one: Indices, other: Indices) -> tuple[Indices, Indices]:
+    """Those of the pairs that are copies."""
+    coarse = rows.view(np.uint64)[:, : COARSE_BITS // 64]
+    close = np.bitwise_count(coarse[one] ^ coarse[other]).sum(axis=1) <= _COARSE_DIFFERENCE
+    one, other = one[close], other[close]
+    same = same_photograph(rows[one], rows[other])
+    return one[same], other[same]
