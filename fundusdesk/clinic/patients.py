@@ -54,6 +54,16 @@ class Patient:
         return other is not None and other.record == self.record
 
 
+@dataclass(frozen=True, slots=True)
+class Contacts:
+    gp: str = ""
+    """The family doctor, with their practice and address where the clinic keeps those."""
+    phone: str = ""
+
+    def updated_by(self, newer: "Contacts") -> "Contacts":
+        return Contacts(newer.gp or self.gp, newer.phone or self.phone)
+
+
 def is_stand_in(text: str) -> bool:
     """Blank, or what a camera writes where nobody typed an id."""
     return bool(_STAND_IN.fullmatch(text.strip()))

@@ -1,15 +1,19 @@
 """Find, add and correct patients, and find their exams."""
 
 import os
+from datetime import date
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from fundusdesk.clinic.exams import Exam
-from fundusdesk.clinic.patients import Patient, Person, contradict
+from fundusdesk.clinic.patients import Contacts, Patient, Person, contradict
+from fundusdesk.clinic.search import terms_of
+from fundusdesk.storage.eye_notes import move_notes
 from fundusdesk.storage.records import PATIENT_COLUMNS, Records, patient_from
 
 _MOST_FOUND = 30
+_DETAILS = "id, name, birth_date, sex, issuer"
 
 _details = attrgetter("id", "name", "birth_date", "sex", "issuer")
 
@@ -25,13 +29,13 @@ class Neighbour(NamedTuple):
 
 
 def add_patient(records: Records, person: Person) -> Patient:
-    query = "INSERT INTO patients VALUES (NULL, ?, ?, ?, ?, ?) RETURNING record"
+    query = f"INSERT INTO patients ({_DETAILS}) VALUES (?, ?, ?, ?, ?) RETURNING record"
     return Patient(records.database.value(query, *_details(person)), person)
 
 
 def reinstate_patient(records: Records, patient: Patient) -> None:
     """Under their old record, if it has been dropped. No number is ever given out twice."""
-    query = "INSERT OR IGNORE INTO patients VALUES (?, ?, ?, ?, ?, ?)"
+    query = f"INSERT OR IGNORE INTO patients (record, {_DETAILS}) VALUES (?, ?, ?, ?, ?, ?)"
     records.database.rows(query, patient.record, *_details(patient.person))
 
 
@@ -42,6 +46,42 @@ def correct_patient(records: Records, patient: Patient, person: Person) -> Patie
         *(*_details(person), patient.record),
     )
     return Patient(patient.record, person)
+
+
+def index_patients(records: Records) -> None:
+    """For records that an earlier version wrote."""
+    for patient in _patients(records, "words = ''"):
+        correct_patient(records, patient, patient.person)
+
+
+def contacts_of(records: Records, patient: Patient) -> Contacts:
+    query = "SELECT gp, phone FROM patients WHERE record = ?"
+    return next(
+        (Contacts(*row) for row in records.database.rows(query, patient.record)), Contacts()
+    )
+
+
+def is_registered(records: Records, patient: Patient) -> bool:
+    query = "SELECT registered FROM patients WHERE record = ?"
+    return bool(records.database.value(query, patient.record))
+
+
+def save_registration(
+    records: Records, patient: Patient, contacts: Contacts, *, registered: bool
+) -> None:
+    """One who is registered is kept without an exam, and is known by their id alone."""
+    query = "UPDATE patients SET gp = ?, phone = ?, registered = ? WHERE record = ?"
+    records.database.rows(query, contacts.gp, contacts.phone, registered, patient.record)
+
+
+def join_details(records: Records, kept: Patient, other: Patient) -> None:
+    """They are one person. Nothing is left that would keep the other's record."""
+    contacts = contacts_of(records, other).updated_by(contacts_of(records, kept))
+    registered = is_registered(records, kept) or is_registered(records, other)
+    save_registration(records, other, Contacts(), registered=False)
+    save_registration(records, kept, contacts, registered=registered)
+    for day in records.database.column("SELECT day FROM eye_notes WHERE record = ?", other.record):
+        move_notes(records, other, day, kept, day)
 
 
 def patient_on_record(records: Records, record: int) -> Patient | None:
@@ -68,6 +108,18 @@ def search_patients(records: Records, text: str) -> list[Patient]:
         " ORDER BY t.id != ?, record DESC LIMIT ?",
         *(text.replace(",", " ").split(), text.strip(), _MOST_FOUND),
     )
+
+
+def matching(text: str) -> tuple[str, list[object]]:
+    """A condition on `patients t`, and its parameters: each word is in the id or the name, or is
+    the birth date."""
+    conditions, parameters = [], []
+    for term in terms_of(text, date.today()):
+        senses = ["instr(t.words, ?)"] * len(term.spellings)
+        senses += ["instr(t.birth_date, ?)"] * len(term.born)
+        conditions.append(f"({' OR '.join(senses)})")
+        parameters += [*term.spellings, *term.born]
+    return " AND ".join(conditions) or "0", list(parameters)
 
 
 def neighbours(records: Records, scope: str) -> list[Neighbour]:

@@ -20,6 +20,8 @@ from fundusdesk.storage.store import STORE_FILE, Store
 from fundusdesk.workers import Device
 
 MAX_ADVICE = 600
+MAX_CONTACT = 240
+CONTACT_LINES = 4
 DEFAULT_ADVICE: dict[str, str] = {
     "urgent": "Signs of a condition that can threaten your sight were found. Please see an eye "
     "specialist urgently.",
@@ -40,6 +42,8 @@ class UserSettings(BaseModel):
     naming: dict[Path, str] = {}
     """By folder. One folder's rule could give another's photographs to the wrong patients."""
     grader: str = ""
+    graders: list[str] = []
+    """Those who have worked under this account, latest first."""
     blind: bool = False
     recent: list[Path] = []
     shared_folder: Path | None = None
@@ -80,6 +84,8 @@ class UserSettings(BaseModel):
 
 class Clinic(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     name: str = ""
+    contact: str = ""
+    """Its address, telephone and email, on a few lines, as letters print them."""
     logo: bytes = b""
     advice: dict[str, str] = {}
     """Where the clinic's words differ from DEFAULT_ADVICE."""
