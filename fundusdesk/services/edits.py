@@ -1,24 +1,23 @@
-"""What people change: grades, patients and eyes. Each change is saved at once, with its history.
+"""What people change of patients and eyes. Each change is saved at once, with its history.
 
-What moves photographs returns them as they were, so that `put_back` can undo it.
+What moves photographs returns things as they were, so that `put_back` can undo it.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fundusdesk.analysis.verdict import Result
-from fundusdesk.clinic import reviews
 from fundusdesk.clinic.evidence import Word
 from fundusdesk.clinic.exams import Exam
-from fundusdesk.clinic.history import Action, State
+from fundusdesk.clinic.history import Action
 from fundusdesk.clinic.opinions import Role
 from fundusdesk.clinic.patients import Patient, Person, check_person, contradict
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.clinic.reviews import MAX_NOTE, Review
+from fundusdesk.clinic.reviews import Review
 from fundusdesk.errors import UserError
-from fundusdesk.storage import grades, patients
+from fundusdesk.services import grading
+from fundusdesk.services.moving import Earlier, hand_over, move, move_back, remember
+from fundusdesk.storage import patients
 from fundusdesk.storage import photographs as rows
-from fundusdesk.storage.history import log
 from fundusdesk.storage.records import Records, now
 
 _CHANGED = "This {} was changed in another window. Look at it again."
@@ -26,24 +25,11 @@ _MOST_CANDIDATES = 3  # for each side of a conflict
 
 
 def save_review(records: Records, photograph: Photograph, review: Review, who: str) -> None:
-    """`photograph` is as the grader saw it: a review that someone else has since saved is kept."""
-    if photograph.analysis.verdict.result is Result.ERROR:
-        raise UserError("A file that cannot be read cannot be graded.")
-    if len(review.note) > MAX_NOTE:
-        raise UserError(f"A note can have at most {MAX_NOTE} characters.")
-    with records.transaction():
-        current = records.photograph(photograph.id)
-        if current is None or current.review != photograph.review:
-            raise UserError(_CHANGED.format("photograph"))
-        opinions = photograph.opinions.with_review(Role.FIRST, review)
-        grades.save_opinions(records, photograph.content_id, opinions)
-        rows.refresh(records, rows.with_content(records, photograph.content_id, -1))
-        states = (State(review=one) for one in (photograph.review, review))
-        log(records, who, Action.REVIEWED, photograph, *states)
-
-
-def signed(earlier: Review, changed: Review, grader: str) -> Review:
-    return reviews.signed(earlier, changed, grader, now())
+    """Make this the photograph's first review. One that someone else has since saved is kept."""
+    exam = grading.exam_of(records, photograph)
+    reviewed = replace(photograph, opinions=photograph.opinions.with_review(Role.FIRST, review))
+    own = tuple(reviewed if other.id == photograph.id else other for other in exam.photographs)
+    grading.save(records, exam, replace(exam, photographs=own), who)
 
 
 def candidates(records: Records, photograph: Photograph) -> list[Patient | Person]:
@@ -66,7 +52,7 @@ def assign(
     to: Exam | Patient | Person | None,
     who: str,
     day: str | None = None,
-) -> list[Photograph]:
+) -> Earlier:
     """Give photographs to an exam, a patient, a new patient or nobody, which settles any doubt.
 
     Without `day`, each keeps its own. The other files of one shot go with it.
@@ -75,32 +61,38 @@ def assign(
         before = _with_twins(records, photographs)
         if isinstance(to, Exam):
             day, to = to.day, to.patient
+        earlier = remember(
+            records, before, _on_record(records, to) if isinstance(to, Patient) else None
+        )
         if isinstance(to, Person):
             check_person(to, day or min((p.day for p in before), default=now()[:10]))
             to = patients.add_patient(records, to) if before else None
         patient = _on_record(records, to) if to else None
         moves = [_given(photograph, patient, day or photograph.day) for photograph in before]
-        _save(records, before, moves, Action.ASSIGNED, who)
-    return before
+        move(records, before, moves, Action.ASSIGNED, who)
+    return earlier
 
 
-def confirm(records: Records, photographs: Sequence[Photograph], who: str) -> list[Photograph]:
+def confirm(records: Records, photographs: Sequence[Photograph], who: str) -> Earlier:
     """Photographs in doubt do belong where they are."""
     with records.transaction():
         before = [p for p in _with_twins(records, photographs) if p.patient]
-        _save(records, before, [_given(p, p.patient, p.day) for p in before], Action.ASSIGNED, who)
-    return before
+        move(records, before, [_given(p, p.patient, p.day) for p in before], Action.ASSIGNED, who)
+    return Earlier(before, (), ())
 
 
-def join_patients(records: Records, kept: Patient, other: Patient, who: str) -> list[Photograph]:
+def join_patients(records: Records, kept: Patient, other: Patient, who: str) -> Earlier:
     """They are one person. Exams of one day become one exam."""
     with records.transaction():
         kept, other = _on_record(records, kept), _on_record(records, other)
+        exams = patients.exams_of(records, other)
+        earlier = remember(records, [p for exam in exams for p in exam.photographs], kept, other)
         if kept.person.id == other.person.id:
             kept = patients.correct_patient(records, kept, kept.person.completed_by(other.person))
-        before = [p for exam in patients.exams_of(records, other) for p in exam.photographs]
-        _save(records, before, [_corrected(p, kept, p.day) for p in before], Action.ASSIGNED, who)
-    return before
+        patients.join_details(records, kept, other)
+        for exam in exams:
+            _move_exam(records, exam, kept, exam.day, Action.ASSIGNED, who)
+    return earlier
 
 
 def correct_exam(records: Records, exam: Exam, person: Person, day: str, who: str) -> None:
@@ -109,36 +101,32 @@ def correct_exam(records: Records, exam: Exam, person: Person, day: str, who: st
     check_person(person, day)
     with records.transaction():
         patient = _on_record(records, exam.patient)
-        before = [p for current in records.exams([exam.id]) for p in current.photographs]
-        if not before:
+        if (current := records.exam(exam.id)) is None:
             raise UserError(_CHANGED.format("exam"))
         if person.id == patient.person.id:
             patient = patients.correct_patient(records, patient, person)
         else:
             patient = patients.add_patient(records, person)
-        _save(records, before, [_corrected(p, patient, day) for p in before], Action.CORRECTED, who)
+        _move_exam(records, current, patient, day, Action.CORRECTED, who)
 
 
-def set_eye(records: Records, photograph: Photograph, eye: str, who: str) -> list[Photograph]:
+def set_eye(records: Records, photograph: Photograph, eye: str, who: str) -> Earlier:
     """It says nothing of whose the photograph is."""
     with records.transaction():
         before = _with_twins(records, [photograph])
         after = [replace(p, evidence=replace(p.evidence, eye_word=eye)) for p in before]
-        _save(records, before, after, Action.EYE_SET, who)
-    return before
+        move(records, before, after, Action.EYE_SET, who)
+    return Earlier(before, (), ())
 
 
-def put_back(records: Records, photographs: Sequence[Photograph], who: str) -> None:
+def put_back(records: Records, earlier: Earlier, who: str) -> None:
     """File photographs as they were. A patient who was left without any is on record again."""
     with records.transaction():
-        wanted = {photograph.id: photograph for photograph in photographs}
-        current = list(records.photographs(list(wanted)))
-        if any(p.content_id != wanted[p.id].content_id for p in current):
+        contents = {photograph.id: photograph.content_id for photograph in earlier.photographs}
+        current = list(records.photographs(list(contents)))
+        if any(photograph.content_id != contents[photograph.id] for photograph in current):
             raise UserError(_CHANGED.format("photograph"))
-        for patient in {wanted[p.id].patient for p in current}:
-            if patient:
-                patients.reinstate_patient(records, patient)
-        _save(records, current, [wanted[p.id] for p in current], Action.ASSIGNED, who)
+        move_back(records, current, earlier, who)
 
 
 def _given(photograph: Photograph, patient: Patient | None, day: str) -> Photograph:
@@ -153,14 +141,16 @@ def _corrected(photograph: Photograph, patient: Patient, day: str) -> Photograph
     return _given(photograph, patient, day)
 
 
-def _save(
-    records: Records, before: list[Photograph], after: list[Photograph], action: Action, who: str
+def _move_exam(
+    records: Records, exam: Exam, patient: Patient, day: str, action: Action, who: str
 ) -> None:
-    for old, new in zip(before, after, strict=True):
-        exam_id = patients.exam_on(records, new.patient, new.day) if new.patient else None
-        rows.save_filing(records, new.id, new.evidence, exam_id)
-        log(records, who, action, new, State.filing_of(old), State.filing_of(new))
-    rows.refresh(records, [p.id for p in before], [p.exam_id for p in before])
+    """It is the same person's still. It may have no photographs."""
+    if exam.photographs:
+        after = [_corrected(photograph, patient, day) for photograph in exam.photographs]
+        move(records, exam.photographs, after, action, who, same_person=True)
+    elif (target := patients.exam_on(records, patient, day)) != exam.id:
+        hand_over(records, exam, target, who, same_person=True)
+        rows.refresh(records, [], [exam.id])
 
 
 def _on_record(records: Records, patient: Patient) -> Patient:

@@ -4,12 +4,14 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.history import Action, State
+from fundusdesk.clinic.patients import Patient
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.imaging.files import is_dicom
 from fundusdesk.progress import Progress
 from fundusdesk.storage import analyses, backups, photographs
-from fundusdesk.storage.erasing import erase_photographs
+from fundusdesk.storage.erasing import erase_everywhere
 from fundusdesk.storage.history import log
 from fundusdesk.storage.store import Store
 
@@ -24,11 +26,19 @@ def restore(store: Store, backup: Path, who: str) -> None:
     log(store, who, Action.RESTORED, after=State(text=backup.name))
 
 
-def erase(store: Store, doomed: Sequence[Photograph], who: str) -> None:
+def erase(
+    store: Store,
+    doomed: Sequence[Photograph],
+    who: str,
+    exams: Sequence[Exam] = (),
+    patients: Sequence[Patient] = (),
+) -> None:
     """For good: from the store, its history, its backups and the viewing copies. Of a patient who
-    is left without photographs, every mention goes too."""
-    erase_photographs(store, doomed)
-    log(store, who, Action.ERASED, after=State(text=f"{len(doomed)} photographs"))
+    is named, or who is left with nothing and is not in the register, every mention goes."""
+    erase_everywhere(store, doomed, exams, patients)
+    counts = {"photographs": doomed, "exams": exams, "patients": patients}
+    text = ", ".join(f"{len(gone)} {kind}" for kind, gone in counts.items() if gone)
+    log(store, who, Action.ERASED, after=State(text=text))
 
 
 def tidy_copies(store: Store) -> Generator[Progress, None, None]:

@@ -2,6 +2,7 @@
 
 import os
 
+from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.storage.store import Store
 
 _FIRST = 1_000_000
@@ -24,6 +25,26 @@ _GROW = """
     ) SELECT n, n, evidence, n - n % 2, n, path, n || file_name, '', day, n,
         day, iif(n % 5, 'routine', result), random() / 1e19 FROM grown
 """
+_VISITS = """
+    INSERT INTO patients (record, id, name, birth_date, sex, issuer) WITH RECURSIVE counted (n) AS (
+        SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {patients}
+    ) SELECT n, n, 'Patient ' || n, '', '', '' FROM counted;
+    INSERT INTO exams (record, patient_id, day, owed, due)
+    SELECT record, patient, day, iif(record % 20, {routine}, record / 20 % {routine}), day FROM (
+        SELECT record, t.id AS patient,
+            date('now', printf('-%d days', 365 * value + record * 7 % 365)) AS day
+        FROM json_each('{years}'), patients t
+    )
+"""
+
+
+def add_visits(store: Store, patients: int, visits: int) -> None:
+    """Yearly exams without photographs, all overdue. One patient in twenty is not routine."""
+    years = list(range(visits, 0, -1))
+    script = _VISITS.format(patients=patients, years=years, routine=Outcome.ROUTINE.rank)
+    with store.transaction():
+        for statement in script.split(";"):
+            store.database.rows(statement)
 
 
 def grow_archive(store: Store, count: int) -> None:

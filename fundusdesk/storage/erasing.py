@@ -1,10 +1,11 @@
-"""Erase photographs, and the patients who are left without any, from the store and its backups."""
+"""Erase photographs, exams and patients from the store and its backups."""
 
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fundusdesk.clinic.evidence import Evidence
+from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.history import Action, State
 from fundusdesk.clinic.patients import Patient, Person, contradict, real_name, same_person
 from fundusdesk.clinic.photographs import Photograph
@@ -13,8 +14,14 @@ from fundusdesk.imaging.tags import Tags
 from fundusdesk.storage import analyses, codec, photographs
 from fundusdesk.storage.database import LISTED, DamagedStoreError
 from fundusdesk.storage.dust import forget_dust
-from fundusdesk.storage.history import history_of
-from fundusdesk.storage.patients import exams_of, patients_with_id
+from fundusdesk.storage.history import history_of, history_of_patient
+from fundusdesk.storage.patients import (
+    exams_named,
+    exams_of,
+    is_registered,
+    patient_on_record,
+    patients_with_id,
+)
 from fundusdesk.storage.records import Records
 from fundusdesk.storage.store import BACKUPS, REVIEWED_LABELS, Store, list_backups, open_backup
 
@@ -29,6 +36,8 @@ class _Erasure:
     """The patients who go, under every description that they have had."""
     spared: frozenset[Patient]
     """Their namesakes."""
+    exams: Sequence[Exam]
+    """Those that go whole, with what was noted on their day."""
 
     def names(self, person: Person | None) -> bool:
         """Whether a mention, which may lack an id or all else, is of someone who goes."""
@@ -49,9 +58,11 @@ class _Erasure:
         )
 
 
-def erase_photographs(store: Store, doomed: Sequence[Photograph]) -> None:
+def erase_everywhere(
+    store: Store, doomed: Sequence[Photograph], exams: Sequence[Exam], patients: Sequence[Patient]
+) -> None:
     """The store comes last, so that an erasure that was cut short can be asked for again."""
-    folder, erasure = store.lasting_folder, _erasure_of(store, doomed)
+    folder, erasure = store.lasting_folder, _erasure_of(store, doomed, exams, patients)
     (folder / REVIEWED_LABELS).unlink(missing_ok=True)
     for leftover in (folder / BACKUPS).glob(".*.part*"):  # of a backup or restore that was killed
         shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
@@ -65,20 +76,32 @@ def erase_photographs(store: Store, doomed: Sequence[Photograph]) -> None:
     _erase(store, erasure, store)
 
 
-def _erasure_of(store: Store, doomed: Sequence[Photograph]) -> _Erasure:
-    ids, aliases = {photograph.id for photograph in doomed}, set()
-    for patient in {p.patient for p in store.photographs(list(ids)) if p.patient}:
-        own = [p for exam in exams_of(store, patient) for p in exam.photographs]
-        if ids.issuperset(photograph.id for photograph in own):
-            changes = (change for p in own for change in history_of(store, p))
-            earlier = (c.before.patient for c in changes if c.action is Action.CORRECTED)
+def _erasure_of(
+    store: Store, doomed: Sequence[Photograph], exams: Sequence[Exam], patients: Sequence[Patient]
+) -> _Erasure:
+    """A patient who is left with nothing goes too, unless they are in the register."""
+    doomed = [*doomed, *(p for exam in exams for p in exam.photographs)]
+    ids, exam_ids, aliases = {p.id for p in doomed}, {exam.id for exam in exams}, set()
+    touched = {p.patient for p in store.photographs(list(ids)) if p.patient}
+    for patient in {*touched, *(exam.patient for exam in exams), *patients}:
+        visits = exams_of(store, patient)
+        own = [p for exam in visits for p in exam.photographs]
+        left = any(p.id not in ids for p in own) or any(
+            not exam.photographs and exam.id not in exam_ids for exam in visits
+        )
+        if patient in patients or not (left or is_registered(store, patient)):
+            doomed += [photograph for photograph in own if photograph.id not in ids]
+            changes = [change for p in own for change in history_of(store, p)]
+            changes += history_of_patient(store, patient)
+            corrections = (Action.CORRECTED, Action.REGISTERED)
+            earlier = (c.before.patient for c in changes if c.action in corrections)
             tagged = (person_in(p.evidence.tags) for p in own)
             aliases |= {patient, *filter(None, earlier)}
             aliases |= {Patient(patient.record, p) for p in tagged if p.id == patient.person.id}
     records = {alias.record for alias in aliases}
     namesakes = (p for alias in aliases for p in patients_with_id(store, alias.person.id))
     spared = frozenset(p for p in namesakes if p.record not in records)
-    return _Erasure(doomed, frozenset(aliases), spared)
+    return _Erasure(doomed, frozenset(aliases), spared, exams)
 
 
 def _erase(records: Records, erasure: _Erasure, store: Store) -> None:
@@ -107,10 +130,28 @@ def _erase(records: Records, erasure: _Erasure, store: Store) -> None:
         for content_id in photographs.delete(records, going):
             if not lives_on(content_id):
                 store.copies.remove(content_id)
+        _erase_rest(records, erasure, patients)
         _scrub_evidence(records, erasure, store)
         _scrub_history(records, erasure, {patient.record for patient in patients})
         forget_dust(records)
     records.database.empty_journal()
+
+
+def _erase_rest(records: Records, erasure: _Erasure, patients: set[Patient]) -> None:
+    """What outlasts the photographs: notes, exams without any, and entries in the register."""
+    database = records.database
+    for exam in erasure.exams:
+        for found in exams_named(records, exam.person.id, exam.day):
+            same = found.patient.is_same(exam.patient) and not contradict(found.person, exam.person)
+            if same and not found.photographs:
+                database.rows("DELETE FROM exams WHERE id = ?", found.id)
+        patient = patient_on_record(records, exam.patient.record)
+        if patient and not contradict(patient.person, exam.person):
+            key = (patient.record, exam.day)
+            database.rows("DELETE FROM eye_notes WHERE record = ? AND day = ?", *key)
+            database.rows("DELETE FROM history WHERE record = ? AND after ->> 'day' = ?", *key)
+    for table in ("exams", "patients"):
+        database.rows(f"DELETE FROM {table} WHERE record IN {LISTED}", [p.record for p in patients])
 
 
 def _scrub_evidence(records: Records, erasure: _Erasure, store: Store) -> None:

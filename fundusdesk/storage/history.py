@@ -32,6 +32,10 @@ def log(
         )
 
 
+def move_history(records: Records, old: Exam, new: Exam) -> None:
+    records.database.rows("UPDATE history SET exam_id = ? WHERE exam_id = ?", new.id, old.id)
+
+
 def history_of(records: Records, photograph: Photograph) -> list[Change]:
     """Earliest first."""
     return _changes(records, "photograph_id", photograph.id)

@@ -117,12 +117,12 @@ def refresh(
     read: dict[int, Photograph | None] = dict.fromkeys(ids)
     for exam in records.exams(list(filter(None, {*exam_ids, *former_exams}))):
         read |= {p.id: p for p in exam.photographs if p.id in read}
-        if exam.photographs or any(note.obstacle for note in exam.notes.values()):
+        if exam.photographs or exam.has_obstacle:
             _refresh_exam(records, exam)
         else:
             database.rows("DELETE FROM exams WHERE id = ?", exam.id)
             database.rows(
-                "DELETE FROM patients WHERE record = ?1"
+                "DELETE FROM patients WHERE record = ?1 AND NOT registered"
                 " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
                 " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1)",
                 exam.patient.record,

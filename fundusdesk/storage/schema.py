@@ -101,6 +101,10 @@ CREATE TABLE dust (camera TEXT PRIMARY KEY, memory BLOB NOT NULL);
 
 _VERSION_3 = """
 -- The register
+ALTER TABLE patients ADD words TEXT NOT NULL DEFAULT '';  -- derived, to search in
+ALTER TABLE patients ADD registered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE patients ADD gp TEXT NOT NULL DEFAULT '';
+ALTER TABLE patients ADD phone TEXT NOT NULL DEFAULT '';
 CREATE TABLE eye_notes (
     record INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
     day TEXT NOT NULL,  -- blank for an acuity from an imported list

@@ -5,6 +5,7 @@ from itertools import batched
 
 from fundusdesk.clinic.follow_up import DEFAULT_DAYS, Outcome
 from fundusdesk.progress import Progress
+from fundusdesk.storage.patients import index_patients
 from fundusdesk.storage.photographs import refresh
 from fundusdesk.storage.records import Records
 from fundusdesk.storage.schema import add_version_3
@@ -19,6 +20,7 @@ def upgrade_version_2(records: Records, report: Report) -> None:
     database = records.database
     report(Progress("Giving the exams their dates"))
     add_version_3(database)
+    index_patients(records)
     for outcome in (Outcome.REFER, Outcome.RETAKE, Outcome.CHECK, Outcome.ROUTINE):
         database.rows(
             "UPDATE exams AS e SET outcome = ?1, owed = ?2, due = date(day, ?3), superseded ="

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import all_exams, all_photographs, analysis, file_away, read_csv, write
+from helpers import all_exams, all_photographs, analysis, file_away, read_csv, run, write
 
 from fundusdesk.checks.specimens import as_dicom
 from fundusdesk.clinic.flags import FlagCode
@@ -22,13 +22,17 @@ from fundusdesk.reports.record_wording import change_texts
 from fundusdesk.services import upkeep
 from fundusdesk.services.exports import export_reviewed_labels, export_table
 from fundusdesk.storage.database import Database
+from fundusdesk.storage.due import DueQuery, due_ids
 from fundusdesk.storage.history import history_of
 from fundusdesk.storage.listing import Query, Tray, count_tray
+from fundusdesk.storage.patients import search_patients
+from fundusdesk.storage.photographs import refresh
 from fundusdesk.storage.settings import Clinic
 from fundusdesk.storage.store import STORE_FILE, Store, list_backups
 
 FILES = Path(__file__).with_name("version_1") / "clinic"
 SCRIPT = (FILES / "records.sql").read_text("utf-8")
+VERSION_2 = (FILES.parents[1] / "version_2" / "records.sql").read_text("utf-8")
 
 # Dies at the given statement of the upgrade, as in a power cut.
 KILLED = """
@@ -48,12 +52,6 @@ def doomed(database):
 Database._connect = doomed
 Store(Path(sys.argv[1]))
 """
-
-
-def run(path, script):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
 
 
 def dump(path):
@@ -177,6 +175,39 @@ def test_an_upgrade_that_is_killed_leaves_the_old_store_whole(statement, folder)
     assert dump(folder / STORE_FILE) == before
     with Store(folder) as store:
         assert len(all_photographs(store)) == 18
+
+
+def test_an_upgrade_from_version_2_that_is_killed_leaves_it_whole(tmp_path):
+    run(tmp_path / STORE_FILE, VERSION_2)
+    before = dump(tmp_path / STORE_FILE)
+    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path, "COMMIT"])
+    assert (killed.returncode, dump(tmp_path / STORE_FILE)) == (-signal.SIGKILL, before)
+
+
+@pytest.mark.parametrize("script", [SCRIPT, VERSION_2], ids=["1", "2"])
+def test_an_upgraded_store_is_as_a_new_one_and_its_exams_have_their_dates(script, store, tmp_path):
+    def layout(records):
+        query = "SELECT name, sql FROM sqlite_schema ORDER BY name"
+        return list(map(tuple, records.database.rows(query)))
+
+    def derived():
+        columns = "result, reviewed, outcome, owed, due, standing, superseded"
+        return list(map(tuple, old.database.rows(f"SELECT {columns} FROM exams")))
+
+    run(tmp_path / STORE_FILE, script)
+    before, steps = dump(tmp_path / STORE_FILE), []
+    with Store(tmp_path, steps.append) as old:
+        assert layout(old) == layout(store)
+        exams, upgraded = all_exams(old), derived()
+        with old.transaction():
+            refresh(old, [], [exam.id for exam in exams])
+        assert upgraded == derived()
+        owed = {one for ids in due_ids(old, DueQuery("2099-01-01")).values() for one in ids}
+        latest = {exam.patient: exam.id for exam in sorted(exams, key=lambda exam: exam.day)}
+        assert owed == {*latest.values(), *(e.id for e in exams if e.outcome.is_referral)}
+        assert search_patients(old, "007")
+    assert (steps[0].step, dump(*list_backups(tmp_path))) == ("Backing the records up", before)
+    Store(tmp_path, pytest.fail).close()
 
 
 @pytest.mark.parametrize("spare_pages", [0, 25])

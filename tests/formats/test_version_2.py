@@ -1,10 +1,8 @@
 """What users stored must open in every later release. This file is never regenerated."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-from helpers import all_exams, all_photographs
+from helpers import all_exams, all_photographs, run
 
 from fundusdesk.clinic.patients import Person
 from fundusdesk.storage.history import history_of
@@ -16,8 +14,7 @@ SCRIPT = Path(__file__).with_name("version_2") / "records.sql"
 
 
 def test_the_store(tmp_path):
-    with closing(sqlite3.connect(tmp_path / STORE_FILE)) as connection:
-        connection.executescript(SCRIPT.read_text("utf-8"))
+    run(tmp_path / STORE_FILE, SCRIPT.read_text("utf-8"))
     with Store(tmp_path) as store:
         assert [(exam.person, exam.day, exam.result) for exam in all_exams(store)] == [
             (Person("007", "Sample, Sam", "1961-04-27", "F"), "2024-03-01", "refer"),
