@@ -2,20 +2,18 @@
 
 import os
 from datetime import date
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.patients import Contacts, Patient, Person, contradict
-from fundusdesk.clinic.search import terms_of
+from fundusdesk.clinic.search import index_words, terms_of
+from fundusdesk.clinic.spelling import run_together
 from fundusdesk.storage.eye_notes import move_notes
 from fundusdesk.storage.records import PATIENT_COLUMNS, Records, patient_from
 
 _MOST_FOUND = 30
-_DETAILS = "id, name, birth_date, sex, issuer"
-
-_details = attrgetter("id", "name", "birth_date", "sex", "issuer")
+_DETAILS = "id, name, birth_date, sex, issuer, words"
 
 
 class Neighbour(NamedTuple):
@@ -29,20 +27,19 @@ class Neighbour(NamedTuple):
 
 
 def add_patient(records: Records, person: Person) -> Patient:
-    query = f"INSERT INTO patients ({_DETAILS}) VALUES (?, ?, ?, ?, ?) RETURNING record"
+    query = f"INSERT INTO patients ({_DETAILS}) VALUES (?, ?, ?, ?, ?, ?) RETURNING record"
     return Patient(records.database.value(query, *_details(person)), person)
 
 
 def reinstate_patient(records: Records, patient: Patient) -> None:
     """Under their old record, if it has been dropped. No number is ever given out twice."""
-    query = f"INSERT OR IGNORE INTO patients (record, {_DETAILS}) VALUES (?, ?, ?, ?, ?, ?)"
+    query = f"INSERT OR IGNORE INTO patients (record, {_DETAILS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
     records.database.rows(query, patient.record, *_details(patient.person))
 
 
 def correct_patient(records: Records, patient: Patient, person: Person) -> Patient:
     records.database.rows(
-        "UPDATE patients SET id = ?, name = ?, birth_date = ?, sex = ?, issuer = ?"
-        " WHERE record = ?",
+        f"UPDATE patients SET ({_DETAILS}) = (?, ?, ?, ?, ?, ?) WHERE record = ?",
         *(*_details(person), patient.record),
     )
     return Patient(patient.record, person)
@@ -84,6 +81,28 @@ def join_details(records: Records, kept: Patient, other: Patient) -> None:
         move_notes(records, other, day, kept, day)
 
 
+def drop_if_unused(records: Records, patient: Patient) -> None:
+    """If they are not registered, and have neither an exam nor a note."""
+    records.database.rows(
+        "DELETE FROM patients WHERE record = ?1 AND NOT registered"
+        " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
+        " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1)",
+        patient.record,
+    )
+
+
+def registered_with_id(records: Records, patient_id: str) -> list[Patient]:
+    return _patients(records, "id = ? AND registered", patient_id)
+
+
+def count_registered(records: Records) -> int:
+    return int(records.database.value("SELECT count(*) FROM patients WHERE registered"))
+
+
+def all_patients(records: Records) -> list[Patient]:
+    return _patients(records, "1")
+
+
 def patient_on_record(records: Records, record: int) -> Patient | None:
     return next(iter(_patients(records, "record = ?", record)), None)
 
@@ -100,13 +119,16 @@ def latest_ids(records: Records, exams: int) -> set[str]:
 
 
 def search_patients(records: Records, text: str) -> list[Patient]:
-    """The first few in whose id or name every word occurs. An exact id leads, then the latest."""
+    """The first few that match. An exact id leads, then whole words, then the latest."""
+    condition, parameters = matching(text)
+    words = [word for term in terms_of(text, date.today()) for word in term.spellings]
+    edges = [edge for word in words for edge in (f" {word}", f" {word} ")]
+    closeness = " + ".join(["(instr(t.words, ?) > 0)"] * len(edges)) or "NULL"
     return _patients(
         records,
-        "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE"
-        " NOT instr(lower(t.id || ' ' || t.name), lower(value)))"
-        " ORDER BY t.id != ?, record DESC LIMIT ?",
-        *(text.replace(",", " ").split(), text.strip(), _MOST_FOUND),
+        f"{condition} ORDER BY t.id != ?, instr(t.words, ?) != 1, {closeness} DESC, record DESC"
+        " LIMIT ?",
+        *(*parameters, text.strip(), f" {run_together(text)} ", *edges, _MOST_FOUND),
     )
 
 
@@ -165,6 +187,10 @@ def other_visits(records: Records, exam: Exam) -> list[Exam]:
         "record IN (SELECT value FROM json_each(?)) AND id != ? ORDER BY record != ?, day DESC",
         *([p.record for p in namesakes if not contradict(p.person, person)], exam.id, record),
     )
+
+
+def _details(person: Person) -> tuple[str, ...]:
+    return person.id, person.name, person.birth_date, person.sex, person.issuer, index_words(person)
 
 
 def _patients(records: Records, condition: str, *parameters: object) -> list[Patient]:

@@ -16,7 +16,8 @@ from fundusdesk.saving import save_bytes
 from fundusdesk.storage.history import log
 from fundusdesk.storage.permissions import make_store_folder
 from fundusdesk.storage.records import Records
-from fundusdesk.storage.store import STORE_FILE, Store
+from fundusdesk.storage.store import STORE_FILE, Store, unheard
+from fundusdesk.storage.version_2 import Report
 from fundusdesk.workers import Device
 
 MAX_ADVICE = 600
@@ -77,9 +78,9 @@ class UserSettings(BaseModel):
         shared = self.shared_folder
         return shared / "FundusDesk records" if shared else data_folder() / "records"
 
-    def open_store(self) -> Store:
+    def open_store(self, report: Report = unheard) -> Store:
         make_store_folder(self.store_path, shared=self.shared_folder is not None)
-        return Store(self.store_path)
+        return Store(self.store_path, report)
 
 
 class Clinic(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):

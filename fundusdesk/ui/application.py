@@ -21,6 +21,7 @@ from fundusdesk.storage.database import DamagedStoreError
 from fundusdesk.storage.settings import UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.upgrading import upgrade_shown
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.window import MainWindow
 
@@ -101,7 +102,8 @@ def _apologise(parent: QWidget | None, cause: str) -> None:
 
 def _open_store(settings: UserSettings) -> Store | None:
     try:
-        return settings.open_store()
+        with upgrade_shown() as report:
+            return settings.open_store(report)
     except DamagedStoreError:
         detail = "They can be set aside, untouched, and the latest sound backup put in their place."
         if not asking.ask(None, "The records are damaged.", detail, "Set aside and restore"):

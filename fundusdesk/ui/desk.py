@@ -8,12 +8,15 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from fundusdesk.errors import UserError
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.services.screeners import Screeners
 from fundusdesk.storage.settings import UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.background.engine import Kept, Opened, Work
 from fundusdesk.ui.background.jobs import Job, Jobs
 from fundusdesk.ui.widgets.status import Offer
+
+_GRADERS_KEPT = 12
 
 
 class Desk(QObject):
@@ -59,10 +62,19 @@ class Desk(QObject):
             self.settings.save()
         self.settings_changed.emit()
 
+    def sign_in(self, grader: str) -> None:
+        """Nobody can undo the work of whoever was here before."""
+        before = self.settings
+        if grader != before.grader:
+            known = dict.fromkeys(filter(None, [grader, before.grader, *before.graders]))
+            self.change_settings(grader=grader, graders=list(known)[:_GRADERS_KEPT])
+            self.acted_for_good()
+
     def use_model(self, name: str) -> None:
         self.change_settings(model=name)
         self.screener_changed.emit()
-        self.say(f"New photographs are now screened with {name}. Past results do not change.")
+        title = model_title(name)
+        self.say(f"New photographs are now screened with {title}. Past results do not change.")
 
     @property
     def last_act(self) -> str:

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer
 
 from fundusdesk.models.catalogue import DEFAULT_MODEL, list_models
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Choice
@@ -11,7 +12,7 @@ from fundusdesk.ui.widgets.basics import Choice
 class ModelChoice(Choice):
     def __init__(self, desk: Desk) -> None:
         super().__init__(name="The model for new photographs. Past results never change.")
-        self.setMinimumContentsLength(10)
+        self.setMinimumContentsLength(14)
         self._desk = desk
         self.activated.connect(self._chosen)
         desk.models_changed.connect(self._list)
@@ -26,10 +27,10 @@ class ModelChoice(Choice):
                 0,
                 self,
                 lambda: self._desk.complain(
-                    f"The model {wanted} is gone. {DEFAULT_MODEL} is in use."
+                    f"The model {wanted} is gone. {model_title(DEFAULT_MODEL)} is in use."
                 ),
             )
-        self.offer([(name, name) for name in self._models], self._desk.settings.model)
+        self.offer([(model_title(name), name) for name in self._models], self._desk.settings.model)
 
     def _chosen(self) -> None:
         name = self.currentData()

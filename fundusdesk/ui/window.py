@@ -1,24 +1,27 @@
-"""The main window: its bar, its three pages, and what is dropped on it."""
+"""The main window: its bar, its pages, and what is dropped on it."""
 
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
 from fundusdesk import NOTICE
 from fundusdesk.folders import ICON, SAMPLE
 from fundusdesk.intake.naming import NamingRule
-from fundusdesk.services import screening, thresholds, upkeep
-from fundusdesk.ui.background.jobs import Job
+from fundusdesk.services import screening
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.dialogs.export import ExportDialog
 from fundusdesk.ui.dialogs.grouping import GroupingDialog
 from fundusdesk.ui.dialogs.manual import ManualDialog
 from fundusdesk.ui.dialogs.settings import SettingsDialog
 from fundusdesk.ui.dialogs.summary import SummaryDialog
+from fundusdesk.ui.due.page import DuePage
+from fundusdesk.ui.grader_choice import GraderChoice
+from fundusdesk.ui.grading.page import GradingPage
+from fundusdesk.ui.housekeeping import Housekeeping
 from fundusdesk.ui.model_choice import ModelChoice
 from fundusdesk.ui.patients.page import PatientsPage
 from fundusdesk.ui.patients.tray_button import TrayButton
@@ -33,8 +36,8 @@ from fundusdesk.ui.widgets.status import Banner, Notices
 if TYPE_CHECKING:
     from fundusdesk.ui.training.page import TrainerPage
 
-SCREENING, PATIENTS, TRAINER = range(3)
-_BACKUP_MS = 3_600_000
+_PAGES = ("Screening", "Grading", "Patients", "Due", "Trainer")
+SCREENING, GRADING, PATIENTS, DUE, TRAINER = range(len(_PAGES))
 
 
 class MainWindow(QMainWindow):
@@ -44,16 +47,19 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.desk = desk
         self._theme = ""
-        self._tidying: Job | None = None
         self.batches = Batches(desk)
         self.banner, self.notices, self.watch_bar = Banner(), Notices(), WatchBar(desk)
+        self._housekeeping = Housekeeping(desk, self.batches, self.notices)
         self.screening = ScreeningPage(desk, self.batches, self.choose_folder)
         self.patients = PatientsPage(desk, self.choose_grouping)
         self.trainer: TrainerPage | None = None
         self.pages = QStackedWidget()
-        self.pages.addWidget(self.screening)
-        self.pages.addWidget(self.patients)
-        foot = frame(row(8, Label(NOTICE, "small"), None, margin=4), "foot")
+        self.grading, self.due = GradingPage(desk), DuePage(desk)
+        for page in (self.screening, self.grading, self.patients, self.due):
+            self.pages.addWidget(page)
+        self.grader, self.model = GraderChoice(desk), ModelChoice(desk)
+        notice, model = Label(NOTICE, "small"), Label("Model", "small")
+        foot = frame(row(8, notice, None, self.grader, 6, model, self.model, 4, margin=2), "foot")
         body = column(
             self._bar(), self.watch_bar, self.notices, self.banner, self.pages, foot, gap=0
         )
@@ -67,17 +73,18 @@ class MainWindow(QMainWindow):
         desk.restoring.connect(self.batches.cancel)
         desk.restoring.connect(self.watch_bar.stop)
         self.batches.started.connect(self._show_imports)
-        self.batches.ended.connect(partial(self._keep_up, False))
         self.batches.tray_wanted.connect(self.open_tray)
         self.watch_bar.started.connect(self._show_imports)
         self.watch_bar.photograph_wanted.connect(self._show_photograph)
         self.watch_bar.latest_changed.connect(self.screening.follow)
         self.patients.photograph_wanted.connect(self._show_photograph)
+        self.grading.photograph_wanted.connect(self._show_photograph)
+        self.screening.review.exam_wanted.connect(self.grade_exam)
+        self.patients.grading_wanted.connect(self.grade_exam)
+        self.due.exam_wanted.connect(self.show_exam)
         self.patients.tray_counted.connect(self.tray_button.show_tray)
         shortcut(self, "Ctrl+T", self.open_tray)
         shortcut(self, "Ctrl+Z", self.screening.review.take_back)
-        self._backups = QTimer(self, interval=_BACKUP_MS)
-        self._backups.timeout.connect(partial(self._keep_up, True))
         self._follow_settings()
         self.show_page(SCREENING)
 
@@ -85,9 +92,7 @@ class MainWindow(QMainWindow):
         """Begin the slow things, once the window is up."""
         self._warm_up()
         self.batches.open(paths)
-        self._keep_up(False)
-        self._backups.start()
-        self.desk.on_records(thresholds.lapsed_notice).on(done=self._tell_of_lapse)
+        self._housekeeping.start()
 
     def open_paths(self, paths: list[Path]) -> None:
         if paths:
@@ -105,6 +110,14 @@ class MainWindow(QMainWindow):
         self.banner.drop_news()
         for index, tab in enumerate(self.tabs):
             tab.setChecked(index == number)
+
+    def show_exam(self, exam_id: int) -> None:
+        self.patients.worklist.reveal(exam_id)
+        self.show_page(PATIENTS)
+
+    def grade_exam(self, exam_id: int) -> None:
+        self.show_page(GRADING)
+        self.grading.open_exam(exam_id)
 
     def choose_folder(self) -> None:
         self.open_paths(list(filter(None, [asking.choose_folder(self, "Screen a folder")])))
@@ -125,9 +138,11 @@ class MainWindow(QMainWindow):
                 "Wait for screening to finish, or cancel it, so that the export is whole."
             )
             return
-        worklist = (
-            self.patients if self.pages.currentIndex() == PATIENTS else self.screening
-        ).worklist
+        page = self.pages.currentIndex()
+        if page == DUE:
+            self.due.save_list()
+            return
+        worklist = (self.patients if page in (GRADING, PATIENTS) else self.screening).worklist
         ExportDialog(self, self.desk, worklist.scope_query, worklist.scope.currentText()).open()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -149,14 +164,12 @@ class MainWindow(QMainWindow):
         icon = Label()
         icon.setPixmap(QIcon(str(ICON)).pixmap(26))
         self.tabs = [
-            Button(name, partial(self.show_page, n), "tab")
-            for n, name in enumerate(("Screening", "Patients", "Trainer"))
+            Button(name, partial(self.show_page, n), "tab") for n, name in enumerate(_PAGES)
         ]
         for number, tab in enumerate(self.tabs, 1):
             tab.setCheckable(True)
             shortcut(self, f"Ctrl+{number}", tab.click)
         self.tray_button = TrayButton(self.open_tray, "pill")
-        self.model = ModelChoice(self.desk)
         self.blind = Button(
             "Blind",
             self._toggle_blind,
@@ -179,8 +192,6 @@ class MainWindow(QMainWindow):
                 *brand,
                 self.tray_button,
                 None,
-                Label("Model", "muted"),
-                self.model,
                 self.blind,
                 opening,
                 export,
@@ -255,25 +266,13 @@ class MainWindow(QMainWindow):
     def _warm_up(self) -> None:
         self.desk.with_models(screening.warm_up).on(done=self._hint)
 
-    def _tell_of_lapse(self, text: str) -> None:
-        """At every start, until someone has read it."""
-        if text:
-            forget = partial(self.desk.on_records, thresholds.forget_lapsed, self.desk.settings.who)
-            self.notices.add(text).dismissed.connect(forget)
-
     def _hint(self, hint: str) -> None:
         if hint and hint != self.desk.settings.last_hint:
             self.desk.change_settings(last_hint=hint)
             self.desk.say(hint)
 
-    def _keep_up(self, refresh: bool) -> None:
-        self.desk.on_records(upkeep.back_up, refresh)
-        if not (self.batches.busy or (self._tidying and self._tidying.running)):
-            self._tidying = self.desk.on_records(upkeep.tidy_copies)
-
     def _show_imports(self, imports: tuple[int, ...]) -> None:
-        if self._tidying:  # it goes on afterwards; screening needs the cores now
-            self._tidying.cancel()
+        self._housekeeping.give_way()
         self.screening.show_imports(imports)
         self.patients.worklist.show_imports(imports)
 

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDialog
 
 from fundusdesk.checks import specimens
 from fundusdesk.ui.driving import driven_window, wait_until
+from fundusdesk.ui.screening.outlining import Outlining
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.window import MainWindow
 
@@ -29,6 +30,7 @@ class User:
     def wait(self, condition=lambda: True):
         patients = self.window.patients
         lists = (self.page.worklist, patients.worklist, patients.counter, patients.tray.refresher)
+        lists += (self.window.grading.queue, self.window.due.refresher)
         wait_until(
             lambda: self.window.desk.jobs.idle and all(w.settled for w in lists) and condition(),
             120,
@@ -92,6 +94,7 @@ class User:
 def user(qtbot, monkeypatch):
     # Loading torch takes seconds, and a test that screens nothing need not wait for it.
     monkeypatch.setattr(MainWindow, "_warm_up", lambda _: None)
+    monkeypatch.setattr(Outlining, "want", lambda *_: None)
     with driven_window([]) as window:
         qtbot.addWidget(window)
         yield User(window, qtbot, monkeypatch)

@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fundusdesk.errors import UserError
-from fundusdesk.imaging.files import ImageFile, list_images
+from fundusdesk.imaging.files import ImageFile
+from fundusdesk.imaging.parts import list_photographs
 from fundusdesk.intake.names import rule_of
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.intake.naming_proposal import propose_rule
@@ -128,5 +129,5 @@ class GroupingDialog(Dialog):
 
 
 def _look_at(paths: list[Path]) -> tuple[list[ImageFile], NamingRule | None]:
-    files = list_images(paths).images
+    files = list_photographs(paths).images
     return files[:_PREVIEWED], propose_rule(files)

@@ -1,4 +1,4 @@
-"""Settings: the user's, the clinic's report, and where the records are kept."""
+"""Settings: the user's, the clinic's letters and follow-up, and where the records are kept."""
 
 from pathlib import Path
 
@@ -16,9 +16,16 @@ from PySide6.QtWidgets import (
 from fundusdesk.clinic.patients import MAX_NAME
 from fundusdesk.errors import UserError
 from fundusdesk.services import upkeep
-from fundusdesk.storage.settings import DEFAULT_ADVICE, MAX_ADVICE, Clinic
+from fundusdesk.storage.settings import (
+    CONTACT_LINES,
+    DEFAULT_ADVICE,
+    MAX_ADVICE,
+    MAX_CONTACT,
+    Clinic,
+)
 from fundusdesk.storage.store import list_backups
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.dialogs.programme import ProgrammeForm
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Choice, Label, Table, column, frame, row
 from fundusdesk.ui.widgets.pictures import PictureBox
@@ -34,10 +41,13 @@ class SettingsDialog(asking.Dialog):
         self._clinic = Clinic.load(desk.store)
         self._logo = self._clinic.logo
         self._shared = desk.settings.shared_folder
+        self.programme = ProgrammeForm(desk)
         self.tabs = QTabWidget()
         for title, layout in (
             ("You", self._personal()),
-            ("Reports", self._reports()),
+            ("Clinic", self._letterhead()),
+            ("Advice", self._advice()),
+            ("Follow-up", column(self.programme)),
             ("Records", self._records()),
         ):
             self.tabs.addTab(frame(column(10, layout)), title)
@@ -46,7 +56,13 @@ class SettingsDialog(asking.Dialog):
     def accept(self) -> None:
         desk = self._desk
         advice = {str(key): box.toPlainText().strip() for key, box in self.advice.items()}
+        contact = self.contact.toPlainText().strip()
         try:
+            if len(contact) > MAX_CONTACT or len(contact.splitlines()) > CONTACT_LINES:
+                raise UserError(
+                    f"The contact can have at most {CONTACT_LINES} lines and {MAX_CONTACT} "
+                    "characters, to fit the letterhead."
+                )
             if max(map(len, advice.values())) > MAX_ADVICE:
                 raise UserError(
                     f"Advice can have at most {MAX_ADVICE} characters, to fit the page."
@@ -56,11 +72,13 @@ class SettingsDialog(asking.Dialog):
                     update={"shared_folder": self._shared}
                 ).open_store().close()
                 desk.say("The other records open the next time FundusDesk starts.")
+            self.programme.save()
             own_words = {key: text for key, text in advice.items() if text != DEFAULT_ADVICE[key]}
             before = Clinic.load(desk.store)
             after = before.model_copy(
                 update={
                     "name": self.clinic_name.text().strip(),
+                    "contact": contact,
                     "logo": self._logo,
                     "advice": own_words,
                 }
@@ -71,9 +89,9 @@ class SettingsDialog(asking.Dialog):
             self.error.say(str(error))
             return
         device_changed = self.device.currentData() != desk.settings.device
+        desk.sign_in(self.grader.text().strip())
         desk.change_settings(
             device=self.device.currentData(),
-            grader=self.grader.text().strip(),
             theme=self.theme.currentData(),
             shared_folder=self._shared,
         )
@@ -93,20 +111,24 @@ class SettingsDialog(asking.Dialog):
         self.device.choose(settings.device)
         form = QFormLayout()
         form.addRow("Your name", self.grader)
-        form.addRow("", Label("It signs your grades, and is printed on reports.", "small"))
+        form.addRow("", Label("It signs your grades, and is printed on letters.", "small"))
         form.addRow("Theme", self.theme)
         form.addRow("Run models on", self.device)
         checked = "A card is used only while its results match the processor's."
         form.addRow("", Label(checked, "small"))
         return form
 
-    def _reports(self) -> QFormLayout:
+    def _letterhead(self) -> QFormLayout:
         self.clinic_name = QLineEdit(self._clinic.name, maxLength=MAX_NAME)
         self._logo_box = PictureBox(60, "white")
         self._logo_box.setFixedSize(120, 44)
         self._set_logo(self._logo)
         form = QFormLayout()
-        form.addRow("Clinic", self.clinic_name)
+        form.addRow("Name", self.clinic_name)
+        self.contact = QPlainTextEdit(self._clinic.contact, tabChangesFocus=True)
+        self.contact.setPlaceholderText("Address\nTelephone\nEmail")
+        self.contact.setFixedHeight(92)
+        form.addRow("Contact", self.contact)
         form.addRow(
             "Logo",
             row(
@@ -116,11 +138,17 @@ class SettingsDialog(asking.Dialog):
                 None,
             ),
         )
+        form.addRow("", Label("These head every letter.", "small"))
+        return form
+
+    def _advice(self) -> QFormLayout:
+        form = QFormLayout()
+        form.addRow(Label("What the patient's letter says for each result.", "muted"))
         self.advice = {key: QPlainTextEdit(self._clinic.advice_for(key)) for key in DEFAULT_ADVICE}
         for key, box in self.advice.items():
             box.setFixedHeight(58)
             box.setTabChangesFocus(True)
-            form.addRow(f"Advice: {key}", box)
+            form.addRow(key.capitalize(), box)
         return form
 
     def _records(self) -> QVBoxLayout:

@@ -9,6 +9,8 @@ from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.services import edits, upkeep
+from fundusdesk.services.moving import Earlier
+from fundusdesk.ui import acting
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
 
@@ -46,14 +48,18 @@ def leave_in_place(desk: Desk, photographs: Sequence[Photograph]) -> None:
     announce(desk, f"confirmed {files_text(photographs)} for {photographs[0].person}", before)
 
 
-def announce(desk: Desk, act: str, before: Sequence[Photograph]) -> None:
-    """`before` holds the photographs as they were."""
-    desk.acted(act, partial(edits.put_back, desk.store, before, desk.settings.who))
-    desk.say(f"{act[0].upper()}{act[1:]}.", ("Undo", partial(_undo_if_last, desk, act)))
+def announce(desk: Desk, act: str, before: Earlier) -> None:
+    acting.announce(desk, act, partial(edits.put_back, desk.store, before, desk.settings.who))
 
 
 def erase_after_asking(
-    parent: QWidget, desk: Desk, photographs: Sequence[Photograph], what: str
+    parent: QWidget,
+    desk: Desk,
+    photographs: Sequence[Photograph],
+    what: str,
+    *,
+    exams: Sequence[Exam] = (),
+    patients: Sequence[Patient] = (),
 ) -> bool:
     detail = (
         f"{what}\n\nResults, grades, history and viewing copies are erased, from the backups too. "
@@ -61,13 +67,8 @@ def erase_after_asking(
     )
     if not asking.ask(parent, "Delete for good?", detail, "Delete for good"):
         return False
-    job = desk.jobs.in_thread(upkeep.erase, desk.store, photographs, desk.settings.who)
+    job = desk.jobs.in_thread(
+        upkeep.erase, desk.store, photographs, desk.settings.who, exams, patients
+    )
     job.on(done=lambda _: desk.say("Deleted for good."), ended=lambda _: desk.acted_for_good())
     return True
-
-
-def _undo_if_last(desk: Desk, act: str) -> None:
-    if desk.last_act == act:
-        desk.undo()
-    else:
-        desk.say("Other changes have been made since. Ctrl+Z takes them back, the latest first.")

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.imaging.files import list_images
+from fundusdesk.imaging.parts import list_photographs
 from fundusdesk.intake.names import rule_of
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.intake.naming_proposal import propose_rule
@@ -110,4 +110,4 @@ class TrayView(QWidget):
 
 
 def _proposal(folder: Path) -> NamingRule | None:
-    return propose_rule(list_images([folder]).images)
+    return propose_rule(list_photographs([folder]).images)

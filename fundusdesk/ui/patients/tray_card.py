@@ -14,7 +14,7 @@ from fundusdesk.intake.naming import NamingRule
 from fundusdesk.reports.record_wording import eye_text, flag_texts, photograph_reason
 from fundusdesk.services import edits
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.lists.model import is_hidden
+from fundusdesk.ui.masking import is_hidden
 from fundusdesk.ui.patients import filing
 from fundusdesk.ui.patients.editing import OwnerDialog
 from fundusdesk.ui.patients.field_box import FieldBox
@@ -94,7 +94,7 @@ class TrayCard(QWidget):
         if not photographs:
             return
         first = photographs[0]
-        hidden = is_hidden(first, self._desk.settings.blind)
+        hidden = is_hidden(self._desk, first)
         self.title.setText(filing.files_text(photographs))
         self._detail.setText(" · ".join([eye_text(first), first.day, first.path.parent.name]))
         self._detail.setToolTip(tip_text(str(first.path)))

@@ -8,6 +8,7 @@ from fundusdesk.analysis.results import Analysis, Scores
 from fundusdesk.analysis.verdict import REFERABLE_GRADE, Result
 from fundusdesk.models.card import DR_LEVELS, GRADABLE, REFERRED_FINDINGS, RIGHT_EYE, title_of
 from fundusdesk.models.catalogue import DEFAULT_MODEL
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.ui.theme import theme
 from fundusdesk.ui.widgets.basics import Button, Label, column, row
 
@@ -68,7 +69,7 @@ class Probabilities(QWidget):
         groups.sort(key=lambda group: not set(names[:1]) & set(group[1]))
         for (model, its), title, bars in zip(groups, self.titles, self.groups, strict=True):
             shown = [name for name in its if self._unfolded or name not in folded]
-            title.say(f"PROBABILITIES · {model}" if shown else "")
+            title.say(f"PROBABILITIES · {model_title(model)}" if shown else "")
             bars.show_outputs(analysis, shown)
         self.more.setVisible(bool(folded))
         self.more.setText("Show fewer" if self._unfolded else f"Show {len(folded)} more")

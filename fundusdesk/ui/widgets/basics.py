@@ -3,7 +3,6 @@
 import html
 from collections.abc import Callable, Iterable, Sequence
 
-import qtawesome
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
@@ -24,6 +23,7 @@ from PySide6.QtWidgets import (
 
 from fundusdesk.tables import printable
 from fundusdesk.ui.theme import theme
+from fundusdesk.ui.widgets.icons import glyph_icon
 
 Part = QWidget | QLayout | int | None
 """A number is a gap, and None is stretch."""
@@ -76,9 +76,7 @@ class Button(QPushButton):
     def _paint_icon(self) -> None:
         colours = theme.colours
         colour = colours.on_accent if self.property("role") == "primary" else colours.muted
-        self.setIcon(
-            qtawesome.icon(f"mdi6.{self._icon}", color=colour, color_disabled=colours.muted)
-        )
+        self.setIcon(glyph_icon(self._icon, colour, colours.muted))
 
 
 class Choice(QComboBox):
