@@ -203,7 +203,12 @@ def _set_up(
         settings.save()
     settings.model = model
     settings.device = settings.device if device == "auto" else device
-    with settings.open_store() if keep else Store(None) as store, Screeners() as screeners:
+    if keep:
+        with showing_progress() as listen:  # an upgrade can take a while
+            store = settings.open_store(listen)
+    else:
+        store = Store(None)
+    with store, Screeners() as screeners:
         if keep:
             back_up(store)
             if lapsed := lapsed_notice(store):

@@ -8,6 +8,7 @@ from fundusdesk.imaging.overlay import draw_overlay
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.progress import Progress
 from fundusdesk.reports.layers import layers_of
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.reports.wording import reason_text
 from fundusdesk.services import opinions
 from fundusdesk.ui.desk import Desk
@@ -24,10 +25,8 @@ class CompareDialog(Dialog):
         self.setMinimumHeight(690)
         self.cards = row(gap=12)
         progress = ProgressStrip()
-        on_record = (
-            f"{photograph.path.name}. The result on record, from {photograph.analysis.model.name}, "
-            "does not change."
-        )
+        used = model_title(photograph.analysis.model.name)
+        on_record = f"{photograph.path.name}. The result on record, from {used}, does not change."
         self.lay_out(Label(on_record, "muted", wrap=True), scrolling(self.cards), progress)
         progress.report(Progress("Asking each model"))
         job = desk.with_models(opinions.compare, photograph)
@@ -43,7 +42,12 @@ class CompareDialog(Dialog):
         reason = Label(reason_text(analysis.verdict), wrap=True)
         card = frame(
             column(
-                row(Label(name, "heading"), None, badge), picture, reason, bars, None, margin=12
+                row(Label(model_title(name), "heading"), None, badge),
+                picture,
+                reason,
+                bars,
+                None,
+                margin=12,
             ),
             "card",
         )
