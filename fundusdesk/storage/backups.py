@@ -18,7 +18,7 @@ def back_up_daily(store: Store, *, refresh: bool = False) -> None:
     """Make today's backup if there is none or, with `refresh`, bring it up to date."""
     target = store.lasting_folder / BACKUPS / f"{date.today()}.sqlite"
     due = refresh or not target.exists()
-    if due and has_photographs(store):
+    if due and (has_photographs(store) or store.database.value("SELECT 1 FROM patients LIMIT 1")):
         store.back_up_to(target)
         daily = [path for path in list_backups(store.lasting_folder) if "before" not in path.name]
         for old in daily[KEPT_BACKUPS:]:

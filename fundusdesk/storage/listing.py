@@ -8,16 +8,13 @@ from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.exams import worst
 from fundusdesk.clinic.masking import Mask
 from fundusdesk.storage.database import LISTED
+from fundusdesk.storage.patients import matching
 from fundusdesk.storage.records import Records
 
 Kind = Literal["photographs", "exams"]
 Order = Literal["risk", "name", "opened", "newest"]
 
 _UNREVIEWED = "NOT p.reviewed AND p.twin_of IS NULL AND p.result NOT IN ('error', 'not_fundus')"
-_SEARCH = """(instr(lower(p.file_name), lower(?)) OR p.exam_id IN (
-    SELECT f.id FROM patients t JOIN exams f USING (record)
-    WHERE instr(lower(t.id || ' ' || t.name), lower(?))
-))"""
 _ORDERS: dict[Kind, dict[Order, str]] = {
     "photographs": {
         "risk": "p.priority, p.id",
@@ -153,23 +150,32 @@ def _among(ids: tuple[int, ...]) -> str:
 
 
 def _selection(query: Query) -> tuple[str, str, list[object]]:
-    """The table, the conditions and their parameters. An exam goes with its photographs."""
+    """The table, the conditions and their parameters. An exam goes with its photographs, but it
+    may have none, so its day and its patient are its own."""
+    of_exams = query.kind == "exams"
     wanted: dict[str, list[object]] = {}
+
+    def having(condition: str) -> str:
+        of_exam = f"e.id IN (SELECT exam_id FROM photographs p WHERE {condition})"
+        return of_exam if of_exams else condition
+
     if query.imports is not None:
         sighted = f"SELECT photograph_id FROM sightings WHERE import_id IN {LISTED}"
-        wanted[f"p.id IN ({sighted})"] = [list(query.imports)]
+        wanted[having(f"p.id IN ({sighted})")] = [list(query.imports)]
     if query.seen_on:
-        wanted["p.seen_on = ?"] = [query.seen_on]
+        seen = having("p.seen_on = ?") + " OR e.day = ?" * of_exams
+        wanted[f"({seen})"] = [query.seen_on] * (1 + of_exams)
     if query.day:
-        wanted["p.day = ?"] = [query.day]
+        wanted["day = ?"] = [query.day]
     if query.tray:
-        wanted["p.in_tray = 1"] = []
+        wanted[having("p.in_tray = 1")] = []
     if query.search:
-        wanted[_SEARCH] = [query.search] * 2
-    conditions = " AND ".join(wanted) or "1"
+        patient, words = matching(query.search)
+        theirs = f"SELECT f.id FROM patients t JOIN exams f USING (record) WHERE {patient}"
+        named = having("instr(lower(p.file_name), lower(?))")
+        exam_id = "e.id" if of_exams else "p.exam_id"
+        wanted[f"({named} OR {exam_id} IN ({theirs}))"] = [query.search, *words]
+    if query.unreviewed:
+        wanted["NOT e.reviewed" if of_exams else _UNREVIEWED] = []
     parameters = [parameter for own in wanted.values() for parameter in own]
-    if query.kind == "photographs":
-        return "photographs p", conditions + f" AND {_UNREVIEWED}" * query.unreviewed, parameters
-    if wanted:
-        conditions = f"e.id IN (SELECT exam_id FROM photographs p WHERE {conditions})"
-    return "exams e", conditions + " AND NOT e.reviewed" * query.unreviewed, parameters
+    return "exams e" if of_exams else "photographs p", " AND ".join(wanted) or "1", parameters

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import date
 from itertools import chain
 
 import pytest
@@ -20,6 +21,7 @@ from fundusdesk.storage import patients
 from fundusdesk.storage.due import DueQuery, due_ids
 from fundusdesk.storage.eye_notes import save_note
 from fundusdesk.storage.history import history_of_exam
+from fundusdesk.storage.listing import Query, list_ids
 from fundusdesk.storage.photographs import refresh
 from fundusdesk.storage.store import list_backups
 
@@ -143,6 +145,22 @@ def test_joining_two_records_answers_the_recall_until_it_is_undone(store, tmp_pa
     edits.put_back(store, earlier, "Nurse")
     assert (due(store), len(patients.exams_of(store, old.patient))) == (before, 2)
     assert [patients.contacts_of(store, e.patient).gp for e in (old, new)] == ["Dr Sample", ""]
+
+
+def test_an_exam_of_no_photographs_is_listed_and_is_owed_a_retake(store):
+    today = date.today().isoformat()
+    with store.transaction():
+        patient = patients.add_patient(store, Person("1", "Sample, Sam"))
+    exam = noted(store, patient, today, R=Obstacle.SMALL_PUPIL, L=Obstacle.SMALL_PUPIL)
+    for narrowed in ({"day": today}, {"seen_on": today}, {"search": "sam"}):
+        assert list_ids(store, Query("exams", **narrowed)) == [exam.id]
+    assert (list_ids(store, Query("exams", unreviewed=True)), due(store)[0][1]) == ([], "retake")
+
+
+def test_a_register_without_photographs_is_backed_up(store):
+    patients.add_patient(store, Person("1"))
+    upkeep.back_up(store)
+    assert len(list_backups(store.folder)) == 1
 
 
 def stored(store):

@@ -46,11 +46,6 @@ class Line:
     disc_view: bool = False
 
 
-def is_hidden(photograph: Photograph, blind: bool) -> bool:
-    """Blind grading hides the model's word on a retina until the grade is in."""
-    return blind and not photograph.review.decided and bool(photograph.analysis.probabilities)
-
-
 class ListModel(QAbstractListModel):
     def __init__(self, desk: Desk, kind: Kind) -> None:
         super().__init__()

@@ -165,7 +165,7 @@ class ExamView(QWidget):
 
     def delete_patient(self) -> None:
         assert self.exam is not None
-        exams = [self.exam]
+        exams, whole = [self.exam], True
         own = [visit for visit in self._visits if visit.patient == self.exam.patient]
         namesakes = [visit for visit in self._visits if visit not in own]
         for visits, question, wider, narrower in (
@@ -177,11 +177,12 @@ class ExamView(QWidget):
                 if not (answer := asking.ask(self, question, listed, wider, narrower)):
                     return
                 if answer != wider:
+                    whole = visits is not own
                     break
                 exams += visits
-        photographs = [photograph for exam in exams for photograph in exam.photographs]
+        patients = list({exam.patient for exam in exams}) if whole else []
         what = f"{self.exam.person}: {', '.join(exam.day for exam in exams)}"
-        erase_after_asking(self, self._desk, photographs, what)
+        erase_after_asking(self, self._desk, [], what, exams=exams, patients=patients)
 
     def _grade(self) -> None:
         if self.exam:
