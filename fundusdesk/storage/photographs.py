@@ -14,6 +14,7 @@ from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.storage import codec
 from fundusdesk.storage.database import LISTED
+from fundusdesk.storage.graded_eyes import note_grades, note_unfiled_grades
 from fundusdesk.storage.records import Records, now
 from fundusdesk.tables import printable
 
@@ -119,6 +120,7 @@ def refresh(
         read |= {p.id: p for p in exam.photographs if p.id in read}
         if exam.photographs or exam.has_obstacle:
             _refresh_exam(records, exam)
+            note_grades(records, exam)
         else:
             database.rows("DELETE FROM exams WHERE id = ?", exam.id)
             database.rows(
@@ -136,6 +138,8 @@ def refresh(
             *(p.claim.scope if p.claim else "", p.day, p.verdict.result, p.priority),
             *(p.review.decided, p.weight, p.in_tray, p.id),
         )
+        if not p.exam_id:
+            note_unfiled_grades(records, p)
     return photographs
 
 

@@ -153,6 +153,19 @@ CREATE TRIGGER exam_dropped AFTER DELETE ON exams BEGIN
     AND day = (SELECT max(day) FROM exams WHERE record = old.record);
 END;
 
+-- Derived, for the audit: a row for each graded eye, under its first field
+CREATE TABLE graded_eyes (
+    photograph_id INTEGER PRIMARY KEY REFERENCES photographs ON DELETE CASCADE,
+    exam_id INTEGER REFERENCES exams ON DELETE CASCADE,
+    day TEXT NOT NULL, eye TEXT NOT NULL, standing TEXT NOT NULL, result TEXT NOT NULL,
+    model_level INTEGER, model_result TEXT NOT NULL,
+    first_grader TEXT, first_level INTEGER, first_maculopathy INTEGER, first_outcome TEXT,
+    second_grader TEXT, second_level INTEGER, second_maculopathy INTEGER, second_outcome TEXT,
+    settlement_grader TEXT, settlement_level INTEGER, settlement_maculopathy INTEGER,
+    settlement_outcome TEXT
+);
+CREATE INDEX graded_eyes_by_exam ON graded_eyes (exam_id);
+
 -- A change may be to a photograph, an exam or a patient.
 ALTER TABLE history ADD exam_id INTEGER REFERENCES exams ON DELETE CASCADE;
 ALTER TABLE history ADD record INTEGER REFERENCES patients ON DELETE CASCADE;

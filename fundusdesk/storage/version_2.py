@@ -37,3 +37,6 @@ def upgrade_version_2(records: Records, report: Report) -> None:
     for number, page in enumerate(batched(others, _PAGE)):
         report(Progress("Reading the graded exams", number * _PAGE, len(others)))
         refresh(records, [], page)
+    unfiled = database.column("SELECT id FROM photographs WHERE reviewed AND exam_id IS NULL")
+    for page in batched(unfiled, _PAGE):
+        refresh(records, page)
