@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QDate
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QDateEdit, QFormLayout, QLineEdit, QWidget
 
 from fundusdesk.clinic.exams import Exam
@@ -28,6 +29,14 @@ class DayBox(QDateEdit):
         self.setDisplayFormat("yyyy-MM-dd")
         self.setCalendarPopup(True)
         self.setKeyboardTracking(False)
+        self._today = self.date()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """A window may stay open for days."""
+        if self.date() == self._today:
+            self.setDate(QDate.currentDate())
+        self._today = QDate.currentDate()
+        super().showEvent(event)
 
     @property
     def day(self) -> str:

@@ -154,7 +154,8 @@ class ExamPanel(QWidget):
         assert exam is not None
         if self.active in ungraded:
             fields = exam.fields(self.active)
-            if not any(map(mask.hides, fields)) and (agreed := agreement(fields)):
+            hidden = mask.hides_first_grade(exam) or any(map(mask.hides, fields))
+            if not hidden and (agreed := agreement(fields)):
                 return agreed[0], partial(self._agree, agreed[1])
             ask = "There is no grade here to agree with. Press 0 to 4, or U."
             return f"Grade: {EYE_NAMES[self.active].lower()}", partial(self._desk.say, ask)
