@@ -106,7 +106,7 @@ def _value(cell: object) -> str | date:
             return cell
         case float() if cell.is_integer():
             return str(int(cell))
-    return str(cell).strip()
+    return str(cell).replace("\xa0", " ").replace("\0", "").strip()  # as exports pad their cells
 
 
 def _workbook_cells(path: Path) -> Sequence[Sequence[object]]:

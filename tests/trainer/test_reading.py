@@ -80,7 +80,7 @@ def test_a_column_of_grades_is_found_beside_other_columns(name, tmp_path):
         ("image,grade", ["0", "2", "5"], "3 rows would be dropped: '5' under 'grade'"),
         ("image,amd,DR_SDRG", ["0,0", "1,3"], "'DR_SDRG' may hold labels"),
         ("image,amd,glaucoma", ["0,0", "1,suspect"], "'glaucoma' may hold labels"),
-        ("image,class,amd", ["normal,0", "amd,1", "cataract,0"], "'cataract' would not count"),
+        ("image,class,amd", ["normal,0", "amd,1", "cataract,0"], "'cataract' (3) would not"),
     ],
 )
 def test_a_guess_that_drops_a_class_or_finds_no_disease_is_doubted(header, rows, words, tmp_path):
@@ -104,7 +104,7 @@ def test_a_class_whose_files_are_all_missing_is_doubted(tmp_path):
     for number in (2, 5, 8):
         (tmp_path / f"{number}.jpg").unlink()
     reading = describe_reading(LabelledPool.read([SourceSpec(path=tmp_path)], AUTO), {})
-    assert reading.doubts == ["All 3 photographs of the class 'cataract' would be dropped."]
+    assert reading.doubts == ["The whole class 'cataract' (3) would be dropped."]
 
 
 @pytest.mark.parametrize("kind", ["auto", "classes"])
@@ -179,3 +179,10 @@ def test_the_audit_fails_a_doubt_or_a_single_class(options, numbered, tmp_path):
     assert run(["audit", numbered, "--json", str(tmp_path / "a.json"), *options]) == 0
     report = json.loads((tmp_path / "a.json").read_text())
     assert (report["passed"], report["faults"][0]["kind"]) == (False, "labels")
+
+
+def test_patients_numbers_are_not_taken_for_file_names(tmp_path):
+    for name in ("1", "2", "3", "a", "b"):
+        write(tmp_path / f"{name}.jpg", b"x")
+    table = write(tmp_path / "labels.csv", b"id,photo,grade\n1,a,0\n2,b,2\n3,gone,4")
+    assert [s.path.stem for s in read_source(SourceSpec(path=table)).samples] == ["a", "b"]

@@ -118,7 +118,7 @@ def _copies(dataset: Dataset, names: list[str]) -> Iterator[Fault]:
         yield Fault(
             kind="duplicates",
             title=f"Photographs that are there more than once: {len(sets)}",
-            detail=f"{exact} are identical files; the others were re-saved, resized, mirrored or "
+            detail=f"Identical files: {exact}. Any others were re-saved, resized, mirrored or "
             "taken twice. Each set stays on one side of the split.",
             **_listed(dataset, sets, names),
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pydantic import BaseModel, ConfigDict
 
 from fundusdesk.models.card import GRADABLE
+from fundusdesk_trainer.data.image_index import has_image_suffix
 from fundusdesk_trainer.data.tables import UNNAMED, LabelTable
 from fundusdesk_trainer.data.vocabulary import (
     DISEASES,
@@ -66,8 +67,18 @@ def guess_columns(table: LabelTable, names_a_file: Callable[[str], bool]) -> Col
         names = [name for name in table.header if _is_named_as(role, name)]
         return sorted(names, key=lambda name: "icdr" not in slug(name))
 
-    def likeness_to_files(name: str) -> tuple[int, bool]:
-        return sum(map(names_a_file, sorted(values[name])[:300])), name in by_name("image")
+    files = {name: sum(map(names_a_file, sorted(values[name])[:300])) for name in table.header}
+
+    def likeness_to_files(name: str) -> tuple[bool, bool, bool, int, bool]:
+        """Patients' or rows' numbers fit files called `1.jpg` too, and may fit a few more."""
+        named = name in by_name("image")
+        return (
+            2 * files[name] >= max(files.values()),
+            named and slug(name) not in ("id", "name"),
+            any(map(has_image_suffix, values[name])),
+            files[name],
+            named,
+        )
 
     roles = {role: next(iter(by_name(role)), "") for role in _NAMES}
     roles["image"] = max(table.header, key=likeness_to_files)

@@ -61,7 +61,7 @@ def index_for(table: Path, cells: Sequence[str], folder: Path | None) -> ImageIn
 
     own = ImageIndex(folder or table.parent, table.name)
     named_whole, named = fit(own)
-    if folder or named_whole or (named and not any(map(_has_suffix, cells))):
+    if folder or named_whole or (named and not any(map(has_image_suffix, cells))):
         return own
     beside = [f for f in table.parent.parent.glob("*") if _IMAGE_FOLDER.search(f.name)]
     others = [ImageIndex(other, table.name) for other in beside if other.is_dir()]
@@ -69,7 +69,7 @@ def index_for(table: Path, cells: Sequence[str], folder: Path | None) -> ImageIn
     return better[0] if len(better) == 1 else own
 
 
-def _has_suffix(cell: str) -> bool:
+def has_image_suffix(cell: str) -> bool:
     return os.path.splitext(_folded(cell))[1] in IMAGE_SUFFIXES
 
 

@@ -24,6 +24,7 @@ from fundusdesk_trainer.data.vocabulary import (
 
 _FEWEST_IN_A_CLASS = 3  # fewer are slips of the pen
 _MOST_LISTED = 20
+_MOST_DOUBTS = 4
 
 
 class UnconfirmedError(UserError):
@@ -70,6 +71,8 @@ def describe_reading(pool: LabelledPool, errors: Mapping[int, str]) -> Reading:
     ]
     if pool.task.kind == "auto":
         doubts += [*_ignored_classes(pool, labels, classes), *_no_disease(pool, labels)]
+    if more := len(doubts[_MOST_DOUBTS:]):
+        doubts[_MOST_DOUBTS:] = [f"And {more} more."]
     lines = [
         f"{s.name}, read as {s.kind.rstrip('.')}. {columns_text(s)}".strip() for s in pool.sources
     ]
@@ -144,8 +147,12 @@ def _lost_classes(pool: LabelledPool, kept: set[str], problems: list[Problem]) -
         if not (chosen and problem.cause == UNLABELLED)
     )
     for name, count in lost.most_common(_MOST_LISTED):
-        if name and name not in kept and count >= _FEWEST_IN_A_CLASS:
-            yield f"All {count:,} photographs of the class {name!r} would be dropped."
+        if name and name not in kept and _is_a_class(name, count):
+            yield f"The whole class {name!r} ({count:,}) would be dropped."
+
+
+def _is_a_class(name: str, count: int) -> bool:
+    return name in (*DISEASES, *GRADE_CLASSES) or count >= _FEWEST_IN_A_CLASS
 
 
 def _is_healthy(name: str, pool: LabelledPool) -> bool:
@@ -164,8 +171,8 @@ def _ignored_classes(pool: LabelledPool, labels: Labels, classes: list[str]) -> 
     seen_ill = {name for name, own in zip(classes, ill, strict=True) if own}
     for name, count in Counter(classes).most_common(_MOST_LISTED):
         harmless = not name or _is_healthy(name, pool) or 0 in (as_answer(name), as_grade(name))
-        if not harmless and name not in seen_ill and count >= _FEWEST_IN_A_CLASS:
-            yield f"The {count:,} photographs of the class {name!r} would not count as diseased."
+        if not harmless and name not in seen_ill and _is_a_class(name, count):
+            yield f"The class {name!r} ({count:,}) would not count as diseased."
 
 
 def _no_disease(pool: LabelledPool, labels: Labels) -> Iterator[str]:
