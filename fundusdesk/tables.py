@@ -4,16 +4,18 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
 from fundusdesk.code_page import windows_code_page
 from fundusdesk.errors import UserError, explain
-from fundusdesk.saving import atomic_path
+from fundusdesk.saving import atomic_path, save_bytes
 
 Cell = str | int | float | Path | None
+Sheet = tuple[Sequence[str], Iterable[Sequence[Cell]]]
+"""A header and its rows."""
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOKS)
@@ -87,6 +89,11 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
     write = _write_xlsx if path.suffix.lower() == ".xlsx" else _write_csv
     with atomic_path(path) as scratch:
         write(scratch, header, rows)
+
+
+def write_workbook(path: Path, sheets: Mapping[str, Sheet]) -> None:
+    """Several tables, by their titles. Whole or not at all."""
+    save_bytes(path, _workbook(sheets))
 
 
 def printable(text: str | Path) -> str:
@@ -172,30 +179,34 @@ def _csv_text(cell: Cell) -> str:
 
 
 def _write_xlsx(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    path.write_bytes(_workbook({"FundusDesk": (header, rows)}))
+
+
+def _workbook(sheets: Mapping[str, Sheet]) -> bytes:
     import xlsxwriter
 
     workbook = io.BytesIO()
     with xlsxwriter.Workbook(workbook, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet("FundusDesk")
         text, decimals = (
             book.add_format({"num_format": "@"}),
             book.add_format({"num_format": "0.000"}),
         )
         bold = book.add_format({"bold": True})
-        sheet.freeze_panes(1, 0)
-        for column, name in enumerate(header):
-            sheet.set_column(
-                column, column, 50 if name in ("file", "reason") else max(12, len(name) + 2)
-            )
-            sheet.write_string(0, column, name, bold)
-        for number, row in enumerate(rows, 1):
-            if number == _EXCEL_ROWS:
-                raise UserError("There are more rows than an Excel sheet holds. Export as CSV.")
-            for column, cell in enumerate(row):
-                if isinstance(cell, int | float):
-                    sheet.write_number(
-                        number, column, cell, decimals if isinstance(cell, float) else None
-                    )
-                elif cell:
-                    sheet.write_string(number, column, printable(cell), text)
-    path.write_bytes(workbook.getvalue())
+        for title, (header, rows) in sheets.items():
+            sheet = book.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for column, name in enumerate(header):
+                width = 50 if name in ("file", "reason", "figure") else max(12, len(name) + 2)
+                sheet.set_column(column, column, width)
+                sheet.write_string(0, column, name, bold)
+            for number, row in enumerate(rows, 1):
+                if number == _EXCEL_ROWS:
+                    raise UserError("There are more rows than an Excel sheet holds. Export as CSV.")
+                for column, cell in enumerate(row):
+                    if isinstance(cell, int | float):
+                        sheet.write_number(
+                            number, column, cell, decimals if isinstance(cell, float) else None
+                        )
+                    elif cell:
+                        sheet.write_string(number, column, printable(cell), text)
+    return workbook.getvalue()

@@ -55,7 +55,9 @@ def test_a_workbook_keeps_its_dates_and_its_text(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "list.xlsx", {"default_date_format": "d/m/yy"}) as book:
         sheet = book.add_worksheet()
         sheet.write_row(1, 0, ["id", "born", "seen", "note"])
-        sheet.write_row(2, 0, [196104271234, date(1961, 4, 2), datetime(2024, 3, 1, 8), "\xa0v\xa01.0"])
+        sheet.write_row(
+            2, 0, [196104271234, date(1961, 4, 2), datetime(2024, 3, 1, 8), "\xa0v\xa01.0"]
+        )
     assert read_table(tmp_path / "list.xlsx").rows == {
         3: {
             "id": "196104271234",
