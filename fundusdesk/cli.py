@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import typer
 
 from fundusdesk import __version__
-from fundusdesk.commands import checks, due, evaluate, models, screen, train, window
+from fundusdesk.commands import checks, due, evaluate, models, register, screen, train, window
 from fundusdesk.commands.console import complain
 from fundusdesk.errors import UserError, explain
 from fundusdesk.folders import cache_folder
@@ -29,6 +29,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "open": window.open_window,
     "screen": screen.screen,
     "watch": screen.watch,
+    "register": register.register,
     "due": due.due,
     "models": models.models,
     "audit": train.audit,
