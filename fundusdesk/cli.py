@@ -10,7 +10,17 @@ from collections.abc import Callable, Sequence
 import typer
 
 from fundusdesk import __version__
-from fundusdesk.commands import checks, due, evaluate, models, register, screen, train, window
+from fundusdesk.commands import (
+    checks,
+    due,
+    evaluate,
+    models,
+    outlines,
+    register,
+    screen,
+    train,
+    window,
+)
 from fundusdesk.commands.console import complain
 from fundusdesk.errors import UserError, explain
 from fundusdesk.folders import cache_folder
@@ -36,6 +46,8 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "train": train.train,
     "evaluate": evaluate.evaluate,
     "benchmark": evaluate.benchmark,
+    "train-outlines": outlines.train_outlines,
+    "evaluate-outlines": outlines.evaluate_outlines,
     "doctor": checks.doctor,
     "speed": checks.speed,
     "bundle": train.bundle,

@@ -59,7 +59,7 @@ def view_twice(
     low, high = wide.disc.min(axis=0), wide.disc.max(axis=0)
     x, y = ((low + high) / 2).tolist()
     close = _view(look, pixels, (x, y), CLOSE_VIEW * float((high - low).max()))
-    return close and (wide, close)
+    return (wide, close) if close else None
 
 
 def is_sure(wide: DiscView, close: DiscView) -> bool:

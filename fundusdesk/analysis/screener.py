@@ -31,6 +31,7 @@ from fundusdesk.analysis.results import (
 )
 from fundusdesk.analysis.rules import Rules, own_outputs, rules_for
 from fundusdesk.analysis.verdict import Result, Verdict, decide
+from fundusdesk.errors import UserError
 from fundusdesk.imaging.field import Field
 from fundusdesk.imaging.identity import fingerprint
 from fundusdesk.imaging.overlay import HeatMap
@@ -58,6 +59,8 @@ class Screener:
         open_runner: Callable[[EncoderSource, str, Callable[[str], None]], Runner] = open_runner,
     ) -> None:
         """`bundled` and `open_runner` are for measuring a bundle before it is installed."""
+        if not model.tensors("network.head."):
+            raise UserError(f"{model.path} is no classifier, so it cannot screen.")
         self.model = model
         self.device = choose_device(device)
         default = ModelFile.open(bundled_path(DEFAULT_MODEL, bundled))

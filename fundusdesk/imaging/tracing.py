@@ -29,7 +29,7 @@ def regions_of(levels: NDArray[np.float32], least_peak: float = 0) -> Iterator[R
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(
         (levels > 0).view(np.uint8), connectivity=4
     )
-    for label in np.unique(labels[levels > max(least_peak, 0)]):
+    for label in np.unique(labels[levels > max(least_peak, 0)]).astype(int).tolist():
         left, top, width, height, _ = boxes[label]
         box = np.s_[top - 1 : top + height + 1, left - 1 : left + width + 1]
         own = np.where(labels[box] == label, levels[box], -np.abs(levels[box]))

@@ -47,13 +47,15 @@ class Design:
     """Channels at a half, a quarter and so on of the picture's size."""
     blocks: tuple[int, ...]
     maps: int
+    prior: float
+    """The maps' logit before training."""
     wholes: int = 0
     """Outputs about the whole picture. Each fills a map of its own, after the others."""
 
 
 DESIGNS = {
-    "lesion_unet": Design(local_contrast, (16, 32, 48, 64, 96), (0, 1, 1, 2, 3), maps=4),
-    "disc_unet": Design(overall_contrast, (16, 24, 48, 80, 128), (0, 1, 2, 2, 2), 2, wholes=1),
+    "lesion_unet": Design(local_contrast, (16, 32, 48, 64, 96), (0, 1, 1, 2, 3), maps=4, prior=-5),
+    "disc_unet": Design(overall_contrast, (16, 24, 48, 80, 128), (0, 1, 2, 2, 2), 2, 0, wholes=1),
 }
 
 
@@ -71,6 +73,7 @@ class UNet(nn.Module):
         self.narrow = nn.ModuleList(_layer(wide, width, 1) for width, wide in pairwise(widths))
         self.up = nn.ModuleList(_layer(width, width, 3) for width in widths[:-1])
         self.maps = nn.Conv2d(widths[0], design.maps, 1)
+        nn.init.constant_(self.maps.get_parameter("bias"), design.prior)
         self.wholes = nn.Conv2d(widths[-1], design.wholes, 1) if design.wholes else None
 
     def forward(self, images: Tensor) -> Tensor:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from marked import marked_discs, marked_lesions
 from safetensors.numpy import save_file
 from scipy.special import expit, logit
 
@@ -18,6 +19,7 @@ from fundusdesk_trainer.bundle.figures_page import figures_page
 from fundusdesk_trainer.bundle.fine_tuning import Plan
 from fundusdesk_trainer.bundle.quality.build import Effort
 from fundusdesk_trainer.bundle.shared_data import OUTPUTS, load_labelled, with_assumed_negatives
+from fundusdesk_trainer.bundle.signs import Measured, with_signs
 from fundusdesk_trainer.bundle.starts import WARM_OUTPUTS
 from fundusdesk_trainer.bundle.succession import refer_alike
 from fundusdesk_trainer.bundle.targets import targets_of
@@ -71,6 +73,11 @@ def warm_start(tmp_path):
 
 def test_a_stopped_build_goes_on_and_makes_all_that_ships(pool, warm_start, tmp_path, monkeypatch):
     runs, out = tmp_path / "runs", tmp_path / "out"
+    runs.mkdir()
+    for name in ("lesions", "disc"):  # their training has tests of its own
+        bundled_path(name, runs).write_bytes(bundled_path(name).read_bytes())
+    marked_lesions(tmp_path / "outlines/lesions", ["val"])
+    marked_discs(tmp_path / "outlines/discs", ["val"])
     toy = partial(build.build_bundle, plan=TOY_PLAN, effort=TOY_GATE)
     stopped = toy(pool.parent, warm_start, runs, out, "cpu")
     next(event for event in stopped if "Training eff" in str(event))
@@ -97,6 +104,25 @@ def test_a_stopped_build_goes_on_and_makes_all_that_ships(pool, warm_start, tmp_
         fusion.tensors("network.head.members.1.1.")["weight"],
         den.tensors("network.head.joint.1.")["weight"],
     )
+
+
+def test_a_combination_is_kept_only_if_it_gains_on_the_outside_cameras(tmp_path):
+    rows = [f"a,{4 * sick},{sick}" for sick in (0, 1) * 3]
+    dataset = finish(load_labelled(write_table(tmp_path / "p", "source,dr_grade,glaucoma", rows)))
+    sick = dataset.labels.targets[:, OUTPUTS.index("glaucoma")]
+
+    def measured(cups):
+        lesions = [dict.fromkeys(("red_lesions", "haemorrhages", "exudates"), 3 * s) for s in sick]
+        signs = [
+            {**own, "cup": c, "glaucomatous_disc": c} for own, c in zip(lesions, cups, strict=True)
+        ]
+        return Measured(dataset, np.full((len(sick), len(OUTPUTS)), 0.3), signs)
+
+    plain = find_model("eff").card
+    outputs = tuple(output.model_copy(update={"signs": {}}) for output in plain.outputs)
+    plain = plain.model_copy(update={"outputs": outputs})
+    card = finish(with_signs(plain, measured(sick), measured(1 - sick)))
+    assert [output.name for output in card.outputs if output.signs] == ["referable"]
 
 
 def test_the_bundled_files_stay_under_50_megabytes():

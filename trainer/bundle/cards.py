@@ -3,7 +3,7 @@
 from fundusdesk.models.card import GRADABLE, Card, title_of
 from fundusdesk_trainer.data.dataset import Dataset
 
-_TERMS = "For research and non-commercial use, as the data that it learned from requires."
+TERMS = "For research and non-commercial use, as the data that it learned from requires."
 _LIMITS = (
     "Macular oedema is judged from a flat photograph, not measured.",
     "Colour photographs of 30 to 50 degrees only: no ultra-widefield, red-free or OCT.",
@@ -36,7 +36,7 @@ def described(card: Card, train: Dataset) -> Card:
             "description": _DESCRIPTIONS[card.name],
             "method": f"{_METHODS[card.name]} {_FINISHING}",
             "data": train.credits(),
-            "terms": _TERMS,
+            "terms": TERMS,
             "limits": (*_LIMITS, *experimental),
         }
     )

@@ -21,6 +21,7 @@ from fundusdesk.models.runners.graph import export_weightless_graph, weightless_
 from fundusdesk.progress import Notice, Progress
 from fundusdesk.saving import save_bytes
 from fundusdesk.workers import Device
+from fundusdesk_trainer.bundle.cards import TERMS
 from fundusdesk_trainer.bundle.quality.learning import fit, with_landmarks
 from fundusdesk_trainer.bundle.quality.measuring import measure_gate, set_thresholds
 from fundusdesk_trainer.bundle.quality.photographs import (
@@ -30,7 +31,7 @@ from fundusdesk_trainer.bundle.quality.photographs import (
     read_photographs,
     read_rows,
 )
-from fundusdesk_trainer.data.native import CREDITS
+from fundusdesk_trainer.data.dataset import credits_of
 
 _log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ _DESCRIBED = {
     "method": "MobileNetV3-Small from ImageNet. It learned marked landmarks, then model-labelled "
     "ones, under simulated cameras and with drawn faults. Thresholds are from val. The simulations "
     "and the rules around it were chosen with the outside and not-fundus pictures in view.",
-    "terms": "For research and non-commercial use, as the data that it learned from requires.",
+    "terms": TERMS,
     "limits": (
         "What is no fundus photograph was drawn or derived: it met no real example in training.",
         "It sees a small copy, on which fine blur does not show.",
@@ -129,9 +130,6 @@ def _training_rows(data: Path, effort: Effort) -> tuple[list[Row], list[Row]]:
 
 
 def _credits(data: Path, effort: Effort) -> tuple[DataSource, ...]:
-    counts = Counter(row["source"] for rows in _training_rows(data, effort) for row in rows)
-    return tuple(
-        DataSource(name=name, photographs=count, credit=credit, terms=terms)
-        for name, count in counts.items()
-        for credit, terms in [CREDITS.get(name, ("", ""))]
+    return credits_of(
+        Counter(row["source"] for part in _training_rows(data, effort) for row in part)
     )

@@ -1,0 +1,1 @@
+"""Train and evaluate the networks that outline lesions, the disc and the cup."""
