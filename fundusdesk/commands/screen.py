@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -67,6 +67,9 @@ def screen(
     reports: Annotated[
         Path | None, typer.Option(help="Save a PDF for each exam in this folder.")
     ] = None,
+    letters: Annotated[
+        Literal["both", "patient", "gp"], typer.Option(help="Whose letters each report holds.")
+    ] = "both",
     dicom: Annotated[bool, typer.Option("--dicom", help="Save the reports as DICOM.")] = False,
     naming: Naming = None,
     anonymous: Anonymous = False,
@@ -95,7 +98,7 @@ def screen(
         sinks = _picture_folders(it.store, listing.images, overlays, outlines)
         work = screening.screen(
             *(it.store, it.settings, it.screeners, listing, it.rule, sinks),
-            outline_all=bool(outlines or reports),
+            outline_all=bool(outlines or (reports and letters != "patient")),
         )
         with showing_progress() as listen:
             done = finish(work, _reporter(listen))
@@ -104,7 +107,7 @@ def screen(
         seconds = done.seconds + time.monotonic() - started
         exams = list_ids(it.store, Query("exams", imports=(done.import_id,)))
         if reports:
-            _save_reports(it.store, exams, reports, anonymous, dicom)
+            _save_reports(it.store, exams, reports, anonymous, dicom, letters)
 
         tally = tally_text(done.results)
         say(f"Screened {done.results.total():,} files in {seconds:.2f} s: {tally}.")
@@ -265,8 +268,9 @@ def _export(
 
 
 def _save_reports(
-    store: "Store", exams: list[int], folder: Path, anonymous: bool, dicom: bool
+    store: "Store", exams: list[int], folder: Path, anonymous: bool, dicom: bool, letters: str
 ) -> None:
+    from fundusdesk.reports.letter_choice import Letters
     from fundusdesk.storage.settings import Clinic, clinic_on_this_pc
     from fundusdesk.ui.application import start_without_window
     from fundusdesk.ui.reports.saving import save_reports
@@ -274,4 +278,5 @@ def _save_reports(
     start_without_window()
     clinic = Clinic.load(store) if store.folder else clinic_on_this_pc()
     with showing_progress() as listen:
-        finish(save_reports(store, exams, clinic, folder, anonymous, dicom), listen)
+        work = save_reports(store, exams, clinic, folder, anonymous, dicom, Letters(letters))
+        finish(work, listen)

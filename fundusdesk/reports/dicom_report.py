@@ -38,7 +38,8 @@ def encapsulate(exam: Exam, pdf: bytes) -> bytes:
     report.ContentDate, report.ContentTime = made.strftime("%Y%m%d"), made.strftime("%H%M%S")
     report.BurnedInAnnotation = "YES"
     report.DocumentTitle = "Retinal screening report"
-    report.VerificationFlag = "VERIFIED" if exam.confirmed else "UNVERIFIED"
+    final = exam.confirmed and not exam.standing.is_open
+    report.VerificationFlag = "VERIFIED" if final else "UNVERIFIED"
     report.MIMETypeOfEncapsulatedDocument = "application/pdf"
     report.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     report.EncapsulatedDocumentLength = len(pdf)

@@ -12,12 +12,14 @@ from fundusdesk.analysis.outlines import Corrections
 from fundusdesk.analysis.preprocess import field_for
 from fundusdesk.analysis.results import Analysis
 from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.history import Action, State
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.field import Field
 from fundusdesk.imaging.picture import UnreadableError
 from fundusdesk.progress import Notice, Progress
+from fundusdesk.reports.gp_letter import pictured
 from fundusdesk.services.screeners import Screeners
 from fundusdesk.storage import analyses
 from fundusdesk.storage import photographs as rows
@@ -56,6 +58,18 @@ def add_outlines(
                     analyses.add_stages(store, photograph.content_id, outlined.stages)
             yield from screeners.notices()
         yield Progress("Outlining", done, len(photograph_ids))
+
+
+def outline_for_letters(
+    store: Store, settings: UserSettings, screeners: Screeners, exam_ids: Sequence[int]
+) -> Generator[Progress | Notice, None, None]:
+    lacking = [number for exam in store.exams(exam_ids) for number in unoutlined(exam)]
+    yield from add_outlines(store, settings, screeners, lacking)
+
+
+def unoutlined(exam: Exam) -> list[int]:
+    """The photographs that its GP's letter would show without outlines."""
+    return [shown.id for shown in pictured(exam) if lacks_outlines(shown.analysis)]
 
 
 def correct_outlines(

@@ -168,7 +168,7 @@ def test_patients_and_reports(tmp_path, healthy, diseased, qapp):
         "left_result": "refer",
     }
     dicom, pdf, _second = sorted((tmp_path / "r").iterdir())
-    assert pdf.read_bytes().count(b"/Type /Page\n") == 1
+    assert pdf.read_bytes().count(b"/Type /Page\n") == 2  # a page for each letter
     report = pydicom.dcmread(dicom)
     assert (report.StudyInstanceUID, report.PatientID, report.PatientName) == (
         "1.2.3",

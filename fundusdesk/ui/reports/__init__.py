@@ -1,1 +1,1 @@
-"""The one-page report. Qt draws it, because Qt shapes text in every script."""
+"""Draw, save and print letters. Qt draws them, because Qt shapes text in every script."""
