@@ -44,7 +44,7 @@ def read_birth_dates(
         ordered = any(Order.YEAR_FIRST not in found or len(found) > 1 for found in fitting)
         named = any(re.search(r"[^\W\d]{3}", str(cells[number])) for number in rows)
         told = order is not None and ordered and not named and shared != {_SERIAL}
-        ways = {str(order)} if told else shared
+        ways = (shared & {str(order), _SERIAL} or {str(order)}) if told else shared
         settled = 0
         for number, found in rows.items():
             every = sorted(set().union(*found.values()))
@@ -56,7 +56,7 @@ def read_birth_dates(
                 result.doubts[number] = f"The birth date {cells[number]} is not {order}."
             else:
                 result.doubts[number] = doubt_text(str(cells[number]), days)
-                result.needs_order |= len({(day.month, day.day) for day in days}) > 1
+                result.needs_order |= not told and len({(day.month, day.day) for day in days}) > 1
         if settled and not told:
             result.remarks.append(
                 f"Birth dates that could read two ways were read {min(ways)}, "

@@ -29,6 +29,7 @@ _SEXES = {
     **dict.fromkeys(["o", "other", "x", "d", "divers", "non-binary"], "O"),
     **dict.fromkeys(["", "u", "unknown", "not known"], ""),
 }
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f\u200b\ufeff]+")
 _NOTHING = re.compile(r"[-–—?.]+|#?n/a|NA|nan|null|none|unknown", re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'(.*)|(\d+)[.,]0+""")
 _ROUNDED = re.compile(r"\d[.,]\d+e\+?\d+|\de\+\d+", re.IGNORECASE)
@@ -99,7 +100,9 @@ def _cell(row: list[str | date], place: int | None, role: str) -> str | date:
     cell = row[place] if place is not None and place < len(row) else ""
     if not cell or isinstance(cell, date):
         return cell
-    text = " ".join(cell.replace("\n", ", " if role in ("gp", "practice") else " ").split())
+    text = _BLANKS.sub(
+        " ", cell.replace("\n", ", ") if role in ("gp", "practice") else cell
+    ).strip()
     if role in ("id", "phone", "birth_date") and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         text = "".join(filter(None, kept.groups()))
     return "" if role not in ("name", "given") and _NOTHING.fullmatch(text) else text

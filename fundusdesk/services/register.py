@@ -1,7 +1,7 @@
 """Keep the register: enter a patient, import a clinic's list, and note an eye at a visit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import batched
@@ -103,22 +103,24 @@ def tally_text(rows: Sequence[ListRow]) -> str:
     return ", ".join(f"{counts[e]:,} {e}" for e in order if counts[e]) or "No patients"
 
 
-def note_eye(
-    records: Records, patient: Patient, day: str, eye: str, note: EyeNote, who: str
-) -> EyeNote:
-    """Returns the earlier note. An obstacle makes an exam, even one of no photographs."""
-    check_acuity(note.acuity)
+def note_eyes(
+    records: Records, patient: Patient, day: str, notes: Mapping[str, EyeNote], who: str
+) -> dict[str, EyeNote]:
+    """By eye. Returns the earlier notes. An obstacle makes an exam, even of no photographs."""
+    for note in notes.values():
+        check_acuity(note.acuity)
     with records.transaction():
         current = patients.patient_on_record(records, patient.record)
         if current is None or current.person.id != patient.person.id:
             raise UserError(_CHANGED)
-        before = note_on(records, current, day, eye)
-        if note != before:
-            save_note(records, current, day, eye, note)
-            states = (State(day=day, eye=eye, eye_note=one) for one in (before, note))
-            log(records, who, Action.EYE_NOTED, None, *states, patient=current)
-            if note.obstacle != before.obstacle:
-                photographs.refresh(records, [], [patients.exam_on(records, current, day)])
+        before = {eye: note_on(records, current, day, eye) for eye in notes}
+        for eye, note in notes.items():
+            if note != before[eye]:
+                save_note(records, current, day, eye, note)
+                states = (State(day=day, eye=eye, eye_note=one) for one in (before[eye], note))
+                log(records, who, Action.EYE_NOTED, None, *states, patient=current)
+        if any(note.obstacle != before[eye].obstacle for eye, note in notes.items()):
+            photographs.refresh(records, [], [patients.exam_on(records, current, day)])
     return before
 
 

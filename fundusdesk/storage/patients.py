@@ -12,7 +12,7 @@ from fundusdesk.clinic.spelling import run_together
 from fundusdesk.storage.eye_notes import move_notes
 from fundusdesk.storage.records import PATIENT_COLUMNS, Records, patient_from
 
-_MOST_FOUND = 30
+MOST_FOUND = 30
 _DETAILS = "id, name, birth_date, sex, issuer, words"
 
 
@@ -128,7 +128,7 @@ def search_patients(records: Records, text: str) -> list[Patient]:
         records,
         f"{condition} ORDER BY t.id != ?, instr(t.words, ?) != 1, {closeness} DESC, record DESC"
         " LIMIT ?",
-        *(*parameters, text.strip(), f" {run_together(text)} ", *edges, _MOST_FOUND),
+        *(*parameters, text.strip(), f" {run_together(text)} ", *edges, MOST_FOUND),
     )
 
 

@@ -9,6 +9,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyS
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
 
 from fundusdesk import NOTICE
+from fundusdesk.clinic.patients import Patient
 from fundusdesk.folders import ICON, SAMPLE
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.services import screening
@@ -25,6 +26,8 @@ from fundusdesk.ui.housekeeping import Housekeeping
 from fundusdesk.ui.model_choice import ModelChoice
 from fundusdesk.ui.patients.page import PatientsPage
 from fundusdesk.ui.patients.tray_button import TrayButton
+from fundusdesk.ui.register.find import FindDialog
+from fundusdesk.ui.register.importing import choose_list
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.page import ScreeningPage
 from fundusdesk.ui.screening.watch_bar import WatchBar
@@ -119,6 +122,16 @@ class MainWindow(QMainWindow):
         self.show_page(GRADING)
         self.grading.open_exam(exam_id)
 
+    def find_patient(self) -> None:
+        dialog = FindDialog(self, self.desk)
+        dialog.card.exam_wanted.connect(self.show_exam)
+        dialog.card.seat_wanted.connect(self._seat)
+        dialog.list_wanted.connect(self.import_list)
+        dialog.open()
+
+    def import_list(self) -> None:
+        choose_list(self, self.desk)
+
     def choose_folder(self) -> None:
         self.open_paths(list(filter(None, [asking.choose_folder(self, "Screen a folder")])))
 
@@ -184,6 +197,8 @@ class MainWindow(QMainWindow):
         )
         opening.setMenu(self._open_menu())
         more.setMenu(self._main_menu())
+        find = Button("Find patient", self.find_patient, icon="magnify", tip="Ctrl+K")
+        shortcut(self, "Ctrl+K", self.find_patient)
         export = Button("Export…", self.export, "primary", "tray-arrow-up", "Ctrl+E")
         shortcut(self, "Ctrl+E", self.export)
         brand = (12, icon, Label("FundusDesk", "brand"), 18, row(*self.tabs, gap=0))
@@ -192,6 +207,7 @@ class MainWindow(QMainWindow):
                 *brand,
                 self.tray_button,
                 None,
+                find,
                 self.blind,
                 opening,
                 export,
@@ -212,7 +228,8 @@ class MainWindow(QMainWindow):
         self._recent = menu.addMenu("Recent folders")
         menu.addAction("The sample", lambda: self.open_paths([SAMPLE]))
         menu.addSeparator()
-        menu.addAction("Watch the camera's folder…", self._choose_watched)
+        menu.addAction("Watch the camera's folder…", self.choose_watched)
+        menu.addAction("Import a list of patients…", self.import_list)
         menu.addAction("Group by patient…", lambda: self.choose_grouping(self.batches.last_paths))
         self.addActions(menu.actions())
         return menu
@@ -236,7 +253,14 @@ class MainWindow(QMainWindow):
         if (watched := self.watch_bar.folder) and watched in paths:
             self.watch_bar.watch(watched)
 
-    def _choose_watched(self) -> None:
+    def _seat(self, patient: Patient) -> None:
+        if not self.watch_bar.folder:
+            self.choose_watched()
+        if self.watch_bar.folder:
+            self.show_page(SCREENING)
+            self.watch_bar.seat_next(patient)
+
+    def choose_watched(self) -> None:
         if folder := asking.choose_folder(self, "The folder that the camera saves to"):
             self.batches.last_paths = [folder]
             self.watch_bar.watch(folder)
@@ -261,7 +285,9 @@ class MainWindow(QMainWindow):
     def _use_screener(self) -> None:
         self._warm_up()
         if folder := self.watch_bar.folder:
+            seated = self.watch_bar.seated
             self.watch_bar.watch(folder)
+            self.watch_bar.seat(seated)
 
     def _warm_up(self) -> None:
         self.desk.with_models(screening.warm_up).on(done=self._hint)

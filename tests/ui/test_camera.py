@@ -3,8 +3,12 @@ import pytest
 from helpers import all_exams, analysis, write
 from PySide6.QtCore import Qt
 
+from fundusdesk.analysis.reasons import Fault
+from fundusdesk.clinic.eye_notes import EyeNote, Obstacle
 from fundusdesk.clinic.patients import Person
+from fundusdesk.clinic.register import Entry
 from fundusdesk.intake.watching import Arrival
+from fundusdesk.services.register import save_entry
 from fundusdesk.ui.driving import wait_until
 
 
@@ -18,7 +22,7 @@ def bar(user, tmp_path):
 
 
 def seat(user, bar, person):
-    bar.seat(person)
+    bar.seat(save_entry(user.window.desk.store, None, Entry(person), "nurse").patient)
     wait_until(lambda: len(user.window.desk.jobs._in_engine) == 1)
 
 
@@ -30,12 +34,12 @@ def shoot(user, bar, name, pixels):
 def test_a_retake_clears_its_notice_and_a_missing_eye_is_warned_of(user, bar, healthy):
     seat(user, bar, Person("A1", "<i>Name</i>"))
     shoot(user, bar, "shot.jpg", healthy // 12)
-    assert bar.retake.text.text().startswith(
-        "Retake (A1 · <i>Name</i>, shot.jpg). The photograph is too dark"
-    )
-    bar._show_latest.click()
+    assert bar.retake.text.text().startswith("Retake shot.jpg. The photograph is too dark")
+    assert bar.who.text() == "Seated: A1 · <i>Name</i>"
+    bar.show_latest.trigger()
     shoot(user, bar, "shot_left.jpg", healthy)
     assert not bar.retake.isVisible()
+    assert ["✓ Macula" in eye.text() for eye in bar.eyes.values()] == [False, True]
 
     user.answers = ["", "Finish anyway"]
     bar.done.click()
@@ -69,14 +73,43 @@ def test_a_known_patient_is_found_and_seated(user, tmp_path):
     wait_until(dialog.matches.count)
     dialog.matches.setCurrentRow(0)
     dialog.matches.itemClicked.emit(dialog.matches.item(0))
+    assert dialog.last_visit.text().startswith("Last exam ")
     user.finish(dialog)
     assert (bar.seated, user.asked) == (known.patient, [])
 
+    bar.seat(None)
     bar._ask_who()
     user.dialog().patient.setText("48213")
     user.answers = ["Another person"]
     user.finish(user.dialog())
-    assert bar.seated == Person("48213")
+    assert (bar.seated.person, bar.seated.is_same(known.patient)) == (Person("48213"), False)
+
+
+def test_a_reason_ends_the_retake_notice_and_completes_the_exam(user, tmp_path):
+    bar, store = user.window.watch_bar, user.window.desk.store
+    shots = {"7_left.jpg": analysis(), "7_right.jpg": analysis([Fault.TOO_DARK])}
+    good, poor = user.file(tmp_path, shots)
+    bar.folder = tmp_path
+    bar.seat(good.patient)
+    for shot in (poor, good):
+        bar._announce(Arrival(shot, live=True))
+    assert bar.retake.text.text().startswith("Retake the right eye.")
+    bar.retake.button.click()
+    assert not bar.retake.isHidden()
+    dialog = user.dialog()
+    dialog.acuities["R"].setText("sixty")
+    dialog.obstacles["R"].choose("cloudy")
+    dialog.confirm.click()
+    assert "not an acuity" in dialog.error.text()
+    dialog.acuities["R"].setText("6/60")
+    user.finish(dialog)
+    assert bar.retake.isHidden()
+    assert bar.eyes["R"].text() == "Right eye · 6/60\nCould not be photographed"
+    assert store.exam(good.exam_id).note("R") == EyeNote("6/60", Obstacle.CLOUDY)
+    bar.done.click()
+    assert (bar.seated, user.asked) == (None, [])
+    user.window.desk.undo()
+    assert store.exam(good.exam_id).note("R") == EyeNote()
 
 
 def test_a_view_of_the_disc_asks_for_no_retake(user, tmp_path):

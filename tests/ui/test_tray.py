@@ -58,7 +58,7 @@ def test_a_conflict_says_what_disagrees_and_each_side_has_a_key(user, tmp_path):
     user.window.show_page(PATIENTS)
     user.wait()
     view, card = user.window.patients.view, user.window.patients.tray.card
-    assert "Born 1961-04-27 · Female" in view._detail.text()
+    assert "Born 27 Apr 1961 · Female" in view._detail.text()
     view.settle.click()
     user.wait()
     assert "tags say 88 · Doe, Jane, but its name says 77" in card.why.text()

@@ -5,10 +5,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.patients import Patient, Person
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.services import edits, upkeep
+from fundusdesk.clinic.register import Entry
+from fundusdesk.services import edits, register, upkeep
 from fundusdesk.services.moving import Earlier
 from fundusdesk.ui import acting
 from fundusdesk.ui.desk import Desk
@@ -22,7 +24,7 @@ _SEXES = {"F": "Female", "M": "Male", "O": "Other sex"}
 
 def details_of(person: Person) -> str:
     """All that is known but the id and the name."""
-    born = person.birth_date and f"Born {person.birth_date}"
+    born = person.birth_date and f"Born {spelled(person.birth_date)}"
     issuer = person.issuer and f"Id from {person.issuer}"
     return " · ".join(filter(None, [born, _SEXES.get(person.sex), issuer]))
 
@@ -50,6 +52,14 @@ def leave_in_place(desk: Desk, photographs: Sequence[Photograph]) -> None:
 
 def announce(desk: Desk, act: str, before: Earlier) -> None:
     acting.announce(desk, act, partial(edits.put_back, desk.store, before, desk.settings.who))
+
+
+def save_entry(desk: Desk, patient: Patient | None, entry: Entry) -> Patient:
+    who = desk.settings.who
+    saved = register.save_entry(desk.store, patient, entry, who)
+    act = f"{'updated' if patient else 'registered'} {entry.person}"
+    acting.announce(desk, act, partial(register.take_back, desk.store, [saved], who))
+    return saved.patient
 
 
 def erase_after_asking(

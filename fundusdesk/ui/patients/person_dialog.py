@@ -7,15 +7,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
 
+from fundusdesk.clinic.dates import possible_dates, typed_birth_date
 from fundusdesk.clinic.patients import MAX_NAME, Patient, Person, check_person, contradict
 from fundusdesk.errors import UserError
-from fundusdesk.services import edits
-from fundusdesk.storage.patients import exams_of, patients_with_id, search_patients
+from fundusdesk.services import register
+from fundusdesk.storage.patients import patients_with_id, search_patients
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.patients.filing import details_of
+from fundusdesk.ui.patients.filing import details_of, save_entry
+from fundusdesk.ui.register.wording import last_visit_text
 from fundusdesk.ui.widgets import asking
-from fundusdesk.ui.widgets.basics import Choice, row
+from fundusdesk.ui.widgets.basics import Choice, Label, row
 
 SAME, ANOTHER = "Same patient", "Another person"
 
@@ -33,7 +35,7 @@ class PersonDialog(asking.Dialog):
         self._found: list[Patient] = []
         self._sought = ""
         self.patient, self.name, self.birth_date = (QLineEdit(maxLength=MAX_NAME) for _ in range(3))
-        self.birth_date.setPlaceholderText("year-month-day")
+        self.birth_date.setPlaceholderText("Such as 27 Apr 1961")
         self.sex = Choice(_SEXES, "Sex")
         self.sex.setMinimumContentsLength(11)
         self.day = QLineEdit(day or date.today().isoformat())
@@ -41,6 +43,7 @@ class PersonDialog(asking.Dialog):
         self.matches.setAccessibleName("Patients on record")
         self.matches.setFixedHeight(104)
         self.matches.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.last_visit = Label(role="heading", wrap=True)
         self.form = QFormLayout()
         self.form.addRow("Patient id", self.patient)
         self.form.addRow("Name", self.name)
@@ -59,11 +62,14 @@ class PersonDialog(asking.Dialog):
         self.name.textEdited.connect(self._seek)
 
     def accept(self) -> None:
-        typed = [box.text().strip() for box in (self.patient, self.name, self.birth_date)]
-        person = replace(Person(*typed), sex=self.sex.currentData())
-        if self._picked and self._picked.person.id == person.id:
-            person = replace(person, issuer=self._picked.person.issuer)
+        patient_id, name, born = (
+            b.text().strip() for b in (self.patient, self.name, self.birth_date)
+        )
         try:
+            born = typed_birth_date(born, date.today())
+            person = Person(patient_id, name, born, self.sex.currentData())
+            if self._picked and self._picked.person.id == person.id:
+                person = replace(person, issuer=self._picked.person.issuer)
             if self._save(person, self.day.text().strip()):
                 super().accept()
         except UserError as error:
@@ -74,9 +80,10 @@ class PersonDialog(asking.Dialog):
 
     def _offer_records(self) -> None:
         self.form.insertRow(2, "On record", self.matches)
-        self.setTabOrder(self.name, self.birth_date)
+        self.form.addRow("", self.last_visit)
+        self.birth_date.textEdited.connect(self._seek_born)
         for box in (self.patient, self.name):
-            down = QShortcut(QKeySequence("Down"), box, self.matches.setFocus)
+            down = QShortcut(QKeySequence("Down"), box, self._enter_list)
             down.setContext(Qt.ShortcutContext.WidgetShortcut)
 
     def _identify(
@@ -90,12 +97,13 @@ class PersonDialog(asking.Dialog):
         store = self._desk.store
         namesakes = [other for other in patients_with_id(store, person.id) if other != besides]
         question = "A patient already has this id."
-        if not namesakes and not any(map(str.isdigit, person.id)):  # part of a name, to find it
+        # What was typed as the id may be a name or a birth date, to find them by.
+        dated = not person.id.isdigit() and possible_dates(person.id, date.today())
+        if not namesakes and (dated or not any(map(str.isdigit, person.id))):
             namesakes, question = search_patients(store, person.id), "Is this the patient?"
         namesakes.sort(key=lambda other: contradict(person, other.person))
         for other in namesakes[:_MOST_ASKED]:
-            days = ", ".join(exam.day for exam in exams_of(store, other)[:4])
-            known = "\n".join(filter(None, [_line(other), days and f"Examined on {days}"]))
+            known = f"{_line(other)}\n{last_visit_text(self._desk, other)}"
             answer = asking.ask(self, question, known, SAME, ANOTHER)
             if answer != ANOTHER:
                 return self._completed(other, person) if answer else None
@@ -106,10 +114,8 @@ class PersonDialog(asking.Dialog):
         desk, person = self._desk, patient.person.completed_by(typed)
         if person == patient.person or contradict(patient.person, typed):
             return patient
-        for exam in exams_of(desk.store, patient)[:1]:
-            edits.correct_exam(desk.store, exam, person, exam.day, desk.settings.who)
-            desk.acted_for_good()
-        return replace(patient, person=person)
+        entry = replace(register.entry_of(desk.store, patient), person=person)
+        return save_entry(desk, patient, entry)
 
     def _fill(self, person: Person) -> None:
         self.patient.setText(person.id)
@@ -126,10 +132,15 @@ class PersonDialog(asking.Dialog):
                 if not box.isModified():
                     box.setText(theirs)
             self.sex.choose(person.sex)
+            self.last_visit.clear()
 
     def _seek(self, text: str) -> None:
         self._sought = text.strip()
         self._searching.now()
+
+    def _seek_born(self, text: str) -> None:
+        if not self._picked and possible_dates(text, date.today()):
+            self._seek(f"{self.name.text()} {text}")
 
     def _offer(self, found: list[Patient]) -> bool:
         self._found = found if self._sought else []
@@ -137,9 +148,14 @@ class PersonDialog(asking.Dialog):
         self.matches.addItems([_line(patient) for patient in self._found])
         return False
 
+    def _enter_list(self) -> None:
+        self.matches.setFocus()
+        self.matches.setCurrentRow(0)
+
     def _pick(self) -> None:
         self._picked = self._found[self.matches.currentRow()]
         self._fill(self._picked.person)
+        self.last_visit.setText(last_visit_text(self._desk, self._picked))
 
 
 def _line(patient: Patient) -> str:

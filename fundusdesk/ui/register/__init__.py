@@ -1,0 +1,1 @@
+"""The register: find, enter, import and seat patients."""
