@@ -3,13 +3,18 @@
 from fundusdesk.clinic.patients import Patient, contradict, is_described, recognise
 from fundusdesk.clinic.whose import Claim
 from fundusdesk.imaging.files import stamp_of
+from fundusdesk.intake.registered import registered_patient
 from fundusdesk.storage import patients
 from fundusdesk.storage.records import Records
 
 
 def exam_for(records: Records, claim: Claim, import_id: int) -> int:
-    known = _picked(records, claim) or recognise(
-        claim.person, _namesakes(records, claim), _neighbours(records, claim, import_id)
+    known = (
+        _picked(records, claim)
+        or recognise(
+            claim.person, _namesakes(records, claim), _neighbours(records, claim, import_id)
+        )
+        or registered_patient(records, claim)
     )
     if known is None:
         known = patients.add_patient(records, claim.person)
