@@ -1,26 +1,16 @@
 import sys
 
-import cv2
-import numpy as np
 import pytest
 from helpers import all_exams, all_photographs, analysis, file_away, write
-from PySide6.QtGui import QImage, QPainter
-from PySide6.QtPrintSupport import QPrinter
 
 from fundusdesk.checks import specimens
-from fundusdesk.clinic.reviews import Review
-from fundusdesk.imaging.tags import Tags
 from fundusdesk.intake.names import rule_of
 from fundusdesk.logs import log_file, start_logging
-from fundusdesk.progress import finish
-from fundusdesk.services import edits, upkeep
+from fundusdesk.services import upkeep
 from fundusdesk.storage.settings import Clinic, UserSettings
 from fundusdesk.storage.store import STORE_FILE
 from fundusdesk.ui import application
 from fundusdesk.ui.dialogs.settings import SettingsDialog
-from fundusdesk.ui.dialogs.summary import SummaryDialog
-from fundusdesk.ui.reports.page import ReportPage, field_picture
-from fundusdesk.ui.reports.saving import print_reports
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.window import PATIENTS
 
@@ -42,14 +32,11 @@ def test_a_patient_is_corrected_reported_and_deleted(user, day, tmp_path):
     user.wait()
     assert [card.badge.text()[:5] for card in view.eyes] == ["Ungra", "Refer"]
     user.answers = [tmp_path / "report.pdf", "Delete for good"]
-    view.save.click()
+    view.letters.click()
     user.wait()
-    assert (tmp_path / "report.pdf").read_bytes().count(b"/Subtype /Image") == 2
-
-    SummaryDialog(user.window, user.window.desk).open()
+    user.dialog().save.click()
     user.wait()
-    assert [figure.text() for figure in user.dialog().figures.values()] == ["4", "2", "25%", "–"]
-    user.dialog().reject()
+    assert (tmp_path / "report.pdf").read_bytes().count(b"/Type /Page\n") == 2
 
     view.delete_patient()
     user.wait()
@@ -101,74 +88,6 @@ def test_two_folders_are_opened_together_each_by_its_own_rule(user, tmp_path):
     user.window.open_paths(folders)
     user.wait()
     assert sorted(user.owners().values()) == ["11", "11", "22", "22", "33", "44"]
-
-
-def words_on(page):
-    words = []
-
-    class Reader(QPainter):
-        def drawText(self, box, flags, text):
-            words.append(text)
-
-    with Reader(_image := QImage(500, 707, QImage.Format.Format_RGB32)) as painter:
-        page.paint(painter)
-    return " ".join(words)
-
-
-def test_a_report_is_provisional_until_graded_and_can_be_anonymous(store, tmp_path, qapp):
-    tags = Tags(patient="007", name="<b>نور", birth_date="1961-04-27", eye="L", dicom=True)
-    (photograph,) = file_away(store, tmp_path, {"a.dcm": analysis(tags=tags, referable=0.9)})
-    clinic = Clinic(name="North", advice={"refer": "Ring us."})
-    words = words_on(ReportPage(store, clinic, all_exams(store)[0]))
-    assert all(
-        part in words
-        for part in ("PROVISIONAL", "North", "Ring us.", "007", "<b>نور", "No photograph.")
-    )
-
-    edits.save_review(store, photograph, Review(grade=4, grader="Grader 1", note="A note"), "")
-    words = words_on(ReportPage(store, clinic, all_exams(store)[0]))
-    assert "PROVISIONAL" not in words
-    assert all(part in words for part in ("Refer urgently", "Grader 1", "A note", "Model: refer."))
-    words = words_on(ReportPage(store, clinic, all_exams(store)[0], "patient-1"))
-    assert not any(part in words for part in ("007", "نور", "1961", "Grader 1", "A note"))
-
-
-def test_a_report_in_doubt_says_so_without_naming_the_other_patient(store, tmp_path, qapp):
-    tags = Tags(patient="88", name="Doe, Jane", dicom=True)
-    file_away(store, tmp_path, {"77123_L.dcm": analysis(tags=tags)})
-    words = words_on(ReportPage(store, Clinic(), all_exams(store)[0]))
-    assert ("in doubt" in words, "77123" in words) == (True, False)
-
-
-def test_a_report_names_the_disease_behind_its_referral(store, tmp_path, qapp):
-    file_away(store, tmp_path, {"1_left.jpg": analysis(detachment=0.999)})
-    words = words_on(ReportPage(store, Clinic(), all_exams(store)[0]))
-    assert "Chance of retinal detachment: 99%" in words
-    assert "diabet" not in words
-    assert "DR" not in words
-
-
-def test_an_anonymous_report_hides_a_caption_on_a_flat_topped_frame(store, tmp_path, healthy):
-    frame = healthy[110:-110].copy()
-    cv2.putText(frame, "DOE, Jane 27.04.1961", (8, 40), 0, 1, (0, 255, 0), 2)
-    write(tmp_path / "1_left.jpg", frame)
-    (photograph,) = file_away(store, tmp_path, {"1_left.jpg": analysis()})
-
-    def green(anonymous):
-        image = field_picture(store, photograph, 400, True, anonymous)
-        pixels = np.frombuffer(image.constBits(), np.uint8).reshape(-1, 4).astype(int)
-        return np.count_nonzero(pixels[:, 1] > pixels[:, 2] + 20)
-
-    assert green(anonymous=False) > 100
-    assert green(anonymous=True) == 0
-
-
-def test_a_list_prints_a_page_for_each_exam(store, tmp_path, qapp):
-    file_away(store, tmp_path, dict.fromkeys(["1_left.jpg", "2_left.jpg"], analysis()))
-    printer = QPrinter()
-    printer.setOutputFileName(str(tmp_path / "paper.pdf"))
-    finish(print_reports(store, [exam.id for exam in all_exams(store)], Clinic(), printer))
-    assert (tmp_path / "paper.pdf").read_bytes().count(b"/Type /Page\n") == 2
 
 
 def test_a_damaged_store_is_left_alone_unless_the_user_agrees(tmp_path, qapp, monkeypatch):

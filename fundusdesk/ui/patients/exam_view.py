@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import date
-from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
@@ -20,7 +19,7 @@ from fundusdesk.ui.patients.editing import ExamDialog
 from fundusdesk.ui.patients.field_box import FieldBox
 from fundusdesk.ui.patients.filing import details_of, erase_after_asking
 from fundusdesk.ui.patients.visits import Visits
-from fundusdesk.ui.reports import actions
+from fundusdesk.ui.reports.dialog import open_letters
 from fundusdesk.ui.reviews.history import show_history
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import (
@@ -102,20 +101,19 @@ class ExamView(QWidget):
 
         more = Button("", role="quiet", icon="dots-vertical", tip="More")
         menu = QMenu(more)
-        menu.addAction("Save as DICOM…", partial(self._save, dicom=True))
-        menu.addAction("Save PDF without identifiers…", partial(self._save, anonymous=True))
         menu.addAction("History", self._show_history)
         menu.addSeparator()
         menu.addAction("Delete this patient…", self.delete_patient)
         more.setMenu(menu)
-        self.save = Button("Save PDF…", self._save, icon="file-pdf-box")
+        self.letters = Button(
+            "Letters…", self._open_letters, icon="printer-outline", tip="Save or print (Ctrl+P)"
+        )
         heading = row(
             column(self.title, self._detail, gap=0),
             self.badge,
             12,
             Button("Edit…", self._edit, icon="pencil-outline"),
-            self.save,
-            Button("Print…", self._print, icon="printer-outline", tip="Ctrl+P"),
+            self.letters,
             more,
         )
         heading.setStretch(0, 1)
@@ -138,7 +136,7 @@ class ExamView(QWidget):
         self.setLayout(
             column(heading, warnings, body, frame(next_steps, "card"), gap=12, margin=20)
         )
-        shortcut(self, "Ctrl+P", self._print)
+        shortcut(self, "Ctrl+P", self._open_letters)
 
     def show_exam(self, exam: Exam) -> None:
         self._visits, mask = other_visits(self._desk.store, exam), mask_of(self._desk)
@@ -202,10 +200,6 @@ class ExamView(QWidget):
         if self.exam:
             ExamDialog(self, self._desk, self.exam).open()
 
-    def _save(self, *, dicom: bool = False, anonymous: bool = False) -> None:
+    def _open_letters(self) -> None:
         if self.exam:
-            actions.save_one(self, self._desk, self.exam, anonymous, dicom)
-
-    def _print(self) -> None:
-        if self.exam:
-            actions.print_exams(self, self._desk, [self.exam.id])
+            open_letters(self, self._desk, self.exam)

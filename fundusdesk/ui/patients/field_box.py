@@ -3,7 +3,7 @@
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.reports.page import field_picture
+from fundusdesk.ui.reports.pictures import field_picture
 from fundusdesk.ui.widgets.pictures import PictureBox
 
 _DECODED_SIDE = 640
@@ -14,10 +14,10 @@ class FieldBox(PictureBox):
         super().__init__(320)
         self._desk = desk
         self._job: Job | None = None
-        self._shown: tuple[int, bool] | None = None
+        self._shown: object = None
 
     def show_photograph(self, photograph: Photograph | None, *, with_heat: bool) -> None:
-        wanted = (photograph.id, with_heat) if photograph else None
+        wanted = (photograph.id, with_heat and photograph.outlines) if photograph else None
         if wanted and wanted == self._shown:
             return
         self._shown = wanted
