@@ -21,6 +21,7 @@ _PARTS = {
     **dict.fromkeys(["start", "window"], "speed_of_window"),
     "outlines": "speed_of_outlines",
     **dict.fromkeys(["memory", "scale"], "speed_at_scale"),
+    "register": "speed_of_register",
     "due_list": "speed_of_due",
     "copies": "speed_of_copies",
     "upgrade": "speed_of_upgrade",
