@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from fundusdesk.clinic.evidence import Evidence
 from fundusdesk.clinic.exams import Exam
-from fundusdesk.clinic.history import Action, State
+from fundusdesk.clinic.history import Action, Change, State
 from fundusdesk.clinic.patients import Patient, Person, contradict, real_name, same_person
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.whose import person_in
@@ -93,15 +93,24 @@ def _erasure_of(
             doomed += [photograph for photograph in own if photograph.id not in ids]
             changes = [change for p in own for change in history_of(store, p)]
             changes += history_of_patient(store, patient)
-            corrections = (Action.CORRECTED, Action.REGISTERED)
-            earlier = (c.before.patient for c in changes if c.action in corrections)
             tagged = (person_in(p.evidence.tags) for p in own)
-            aliases |= {patient, *filter(None, earlier)}
+            aliases |= {patient, *_once_called(store, patient, changes)}
             aliases |= {Patient(patient.record, p) for p in tagged if p.id == patient.person.id}
     records = {alias.record for alias in aliases}
     namesakes = (p for alias in aliases for p in patients_with_id(store, alias.person.id))
     spared = frozenset(p for p in namesakes if p.record not in records)
     return _Erasure(doomed, frozenset(aliases), spared, exams)
+
+
+def _once_called(store: Store, patient: Patient, changes: Sequence[Change]) -> set[Patient]:
+    """An id that was given in error may be another patient's, who is then still on record."""
+    corrections = (c for c in changes if c.action in (Action.CORRECTED, Action.REGISTERED))
+    called = {state.patient for c in corrections for state in (c.before, c.after)}
+    return {
+        alias
+        for alias in filter(None, called)
+        if alias.record == patient.record or not patient_on_record(store, alias.record)
+    }
 
 
 def _erase(records: Records, erasure: _Erasure, store: Store) -> None:

@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from graders import exam_of
 from helpers import all_exams, all_photographs, analysis, encoded, file_away, screen, write
 from PIL import Image
 
@@ -138,3 +139,13 @@ def test_a_reduced_copy_is_remade_once_its_original_is_opened_again(
     assert tidied() == reduced
     screen(store, screeners, write(tmp_path / "found again.jpg", original))
     assert tidied() == original
+
+
+def test_erasing_spares_the_patient_whose_id_was_once_given_to_the_exam(store, tmp_path):
+    own, mistyped = (exam_of(store, tmp_path, day=day) for day in ("20240301", "20240601"))
+    edits.correct_exam(store, mistyped, Person("2"), mistyped.day, "nurse")
+    upkeep.back_up(store)
+    corrected = all_exams(store)[-1]
+    upkeep.erase(store, [], "nurse", [corrected], [corrected.patient])
+    with open_backup(list_backups(store.folder)[0]) as backup:
+        assert all_exams(store) == all_exams(backup) == [own]
