@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median
 
-from fundusdesk.analysis.verdict import Result
+from fundusdesk.analysis.verdict import REFERABLE_GRADE, Result
 from fundusdesk.clinic.eye_notes import EyeNote, Obstacle
 from fundusdesk.clinic.flags import Flag, FlagCode
 from fundusdesk.clinic.follow_up import Closure, Decision, FollowUp, Outcome, days_after
@@ -135,11 +135,28 @@ class Exam:
             unseen = (e for e in self.expected_eyes if self.eye_result(e) is Result.UNGRADABLE)
             obstacles = [self.note(eye).obstacle for eye in unseen]
             hopeless = any(obstacle and not obstacle.worth_retaking for obstacle in obstacles)
-            return Outcome.CHECK if hopeless else Outcome.RETAKE
+            # The retake would answer this exam, and a grader's finding would go with it.
+            found = any(
+                shot.review.findings or (shot.judged and shot.verdict.findings)
+                for shot in self.shots
+                if shot.review.decided
+            )
+            return Outcome.CHECK if hopeless or found else Outcome.RETAKE
         if self._result_of_eyes is Result.CHECK:
             only_treated = not any(map(self.findings, (*EYES, "")))
             return Outcome.EARLY if only_treated else Outcome.CHECK
         return Outcome(self._result_of_eyes)
+
+    @property
+    def signs(self) -> tuple[str, ...]:
+        """All that speaks against a routine recall, as codes. A grade includes those below it."""
+        unseen = (eye for eye in self.expected_eyes if self.eye_result(eye) is Result.UNGRADABLE)
+        signs = {f"{eye} unseen" for eye in unseen}
+        for shot in (shot for eye in (*EYES, "") for shot in self.counted(eye)):
+            grades = range(REFERABLE_GRADE, (shot.verdict.grade or 0) + 1)
+            own = (*grades, *shot.verdict.findings, *["maculopathy"] * shot.review.maculopathy)
+            signs |= {f"{shot.eye} {sign}" for sign in own}
+        return tuple(sorted(signs))
 
     @property
     def outcome(self) -> Outcome:
@@ -233,11 +250,11 @@ class Exam:
         if self.standing in (Standing.NOT_ASKED, Standing.SETTLED):
             role = Role.SETTLEMENT if self.standing is Standing.SETTLED else Role.FIRST
             decision = self.decisions.get(role)
-        else:
-            roles = list(Role) if self.standing is Standing.DISPUTED else [Role.FIRST, Role.SECOND]
-            first, *others = map(self.as_seen_by, roles)
-            given = (view.follow_up for view in (first, *(o for o in others if o.confirmed)))
-            decision = min(given, key=lambda f: (f.outcome.rank, f.days, not f.decision)).decision
+            return decision.under(self.proposed, self.signs) if decision else None
+        roles = list(Role) if self.standing is Standing.DISPUTED else [Role.FIRST, Role.SECOND]
+        first, *others = map(self.as_seen_by, roles)
+        given = (view.follow_up for view in (first, *(o for o in others if o.confirmed)))
+        decision = min(given, key=lambda f: (f.outcome.rank, f.days, not f.decision)).decision
         return decision.under(self.proposed) if decision else None
 
     @property

@@ -1,5 +1,6 @@
 """What is to happen after an exam, and by when."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from enum import StrEnum, auto
@@ -74,13 +75,16 @@ class Decision:
     """For the GP. It is printed, unlike a note."""
     grader: str = ""
     at: str = ""
+    despite: tuple[str, ...] = ()
+    """The exam's `signs` at the time."""
 
-    def under(self, proposed: Outcome) -> "Decision | None":
+    def under(self, proposed: Outcome, signs: Iterable[str] = ()) -> "Decision | None":
         """What is left of it if the grades now give that. A choice lapses once they call for more
         than was known or chosen, and a time frame lapses with the outcome that it was for."""
         chosen = self.outcome is not self.instead_of
+        unforeseen = proposed.rank < self.outcome.rank and not set(signs) <= set(self.despite)
         outrun = proposed.rank < min(self.outcome.rank, self.instead_of.rank)
-        if proposed is self.instead_of or (chosen and not outrun):
+        if not unforeseen and (proposed is self.instead_of or (chosen and not outrun)):
             return self
         left = replace(self, outcome=proposed, instead_of=proposed, days=None)
         return left if self.remark else None
@@ -103,7 +107,8 @@ class Closure:
 
     def answers(self, outcome: Outcome) -> bool:
         """If the outcome has changed since, only a lesser referral stays closed."""
-        return outcome is self.outcome or (outcome.is_referral and outcome.rank > self.outcome.rank)
+        referrals = outcome.is_referral and self.outcome.is_referral
+        return outcome is self.outcome or (referrals and outcome.rank > self.outcome.rank)
 
 
 @dataclass(frozen=True, slots=True)

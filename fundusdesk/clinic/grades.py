@@ -63,11 +63,17 @@ def opinions_of(exam: Exam) -> list[Opinion]:
 
 
 def disagree(exam: Exam) -> bool:
-    """In the outcome, or in an eye's grade, maculopathy or result."""
+    """In the outcome, or in an eye's grade, maculopathy or result; or each has a finding that
+    the other lacks, so that neither's word could stand for both."""
     first, second = exam.as_seen_by(Role.FIRST), exam.as_seen_by(Role.SECOND)
     return first.outcome is not second.outcome or any(
-        _gist(first, eye) != _gist(second, eye) for eye in SIDES
+        _gist(first, eye) != _gist(second, eye) or _cross(first.findings(eye), second.findings(eye))
+        for eye in SIDES
     )
+
+
+def _cross(one: list[str], other: list[str]) -> bool:
+    return not (set(one) <= set(other) or set(other) <= set(one))
 
 
 def _gist(exam: Exam, eye: str) -> tuple[object, ...]:

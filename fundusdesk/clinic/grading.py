@@ -77,7 +77,7 @@ def decide(exam: Exam, outcome: Outcome, days: int | None, remark: str, by: Sign
         _check_may_lower(seen, outcome, by.who)
     decisions = {other: one for other, one in exam.decisions.items() if other is not role}
     if outcome is not seen.proposed or days is not None or remark:
-        decisions[role] = Decision(outcome, seen.proposed, days, remark[:MAX_NOTE], *by)
+        decisions[role] = Decision(outcome, seen.proposed, days, remark[:MAX_NOTE], *by, seen.signs)
     return _sent_if_wanted(replace(exam, decisions=decisions))
 
 

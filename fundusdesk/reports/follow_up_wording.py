@@ -104,6 +104,18 @@ def owed_text(exam: Exam) -> str:
     """In a few words, what lies behind the follow-up that is owed."""
     if closure := exam.follow_up.closure:
         return f"{'Seen' if closure.seen else 'Closed'} on {closure.day}."
+    return _grades_text(exam)
+
+
+def last_exam_text(exam: Exam) -> str:
+    follow_up = exam.follow_up
+    ended = f"{'seen' if c.seen else 'closed'} on {c.day}" if (c := follow_up.closure) else ""
+    state = ended or "still open" * follow_up.outcome.is_referral
+    outcome = ", ".join(filter(None, [OUTCOME_NAMES[follow_up.outcome].lower(), state]))
+    return f"Last exam, {exam.day}: {outcome}. {_grades_text(exam)}".strip()
+
+
+def _grades_text(exam: Exam) -> str:
     eyes = {side: text for side, eye in _SIDES if (text := _eye_text(exam, eye))}
     if "Right" in eyes and eyes["Right"] == eyes.get("Left"):
         del eyes["Right"]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from fundusdesk.clinic.evidence import Word
 from fundusdesk.clinic.exams import Exam
-from fundusdesk.clinic.history import Action
+from fundusdesk.clinic.history import Action, State
 from fundusdesk.clinic.opinions import Role
 from fundusdesk.clinic.patients import Patient, Person, check_person, contradict
 from fundusdesk.clinic.photographs import Photograph
@@ -18,6 +18,7 @@ from fundusdesk.services import grading
 from fundusdesk.services.moving import Earlier, hand_over, move, move_back, remember
 from fundusdesk.storage import patients
 from fundusdesk.storage import photographs as rows
+from fundusdesk.storage.history import log
 from fundusdesk.storage.records import Records, now
 
 _CHANGED = "This {} was changed in another window. Look at it again."
@@ -92,10 +93,10 @@ def join_patients(records: Records, kept: Patient, other: Patient, who: str) -> 
         patients.join_details(records, kept, other)
         for exam in exams:
             _move_exam(records, exam, kept, exam.day, Action.ASSIGNED, who)
-    return earlier
+    return replace(earlier, same_person=True)
 
 
-def correct_exam(records: Records, exam: Exam, person: Person, day: str, who: str) -> None:
+def correct_exam(records: Records, exam: Exam, person: Person, day: str, who: str) -> Earlier:
     """A name or a birth date is corrected for all of the patient's exams. With another id, this
     exam alone becomes a new patient's."""
     check_person(person, day)
@@ -103,11 +104,11 @@ def correct_exam(records: Records, exam: Exam, person: Person, day: str, who: st
         patient = _on_record(records, exam.patient)
         if (current := records.exam(exam.id)) is None:
             raise UserError(_CHANGED.format("exam"))
-        if person.id == patient.person.id:
-            patient = patients.correct_patient(records, patient, person)
-        else:
-            patient = patients.add_patient(records, person)
-        _move_exam(records, current, patient, day, Action.CORRECTED, who)
+        added = None if person.id == patient.person.id else patients.add_patient(records, person)
+        earlier = remember(records, current.photographs, patient, added)
+        corrected = added or patients.correct_patient(records, patient, person)
+        _move_exam(records, current, corrected, day, Action.CORRECTED, who)
+    return replace(earlier, same_person=True, added=added)
 
 
 def set_eye(records: Records, photograph: Photograph, eye: str, who: str) -> Earlier:
@@ -148,7 +149,10 @@ def _move_exam(
     if exam.photographs:
         after = [_corrected(photograph, patient, day) for photograph in exam.photographs]
         move(records, exam.photographs, after, action, who, same_person=True)
-    elif (target := patients.exam_on(records, patient, day)) != exam.id:
+        return
+    before, after = State(exam.patient, exam.day), State(patient, day)
+    log(records, who, action, None, before, after, patient=patient)
+    if (target := patients.exam_on(records, patient, day)) != exam.id:
         hand_over(records, exam, target, who, same_person=True)
         rows.refresh(records, [], [exam.id])
 

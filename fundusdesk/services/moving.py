@@ -23,6 +23,10 @@ class Earlier:
     photographs: Sequence[Photograph]
     exams: Sequence[Exam]
     patients: Sequence[Snapshot]
+    same_person: bool = False
+    """As in `move`."""
+    added: Patient | None = None
+    """One of `patients`, who was put on record for the move."""
 
 
 def remember(
@@ -63,7 +67,8 @@ def hand_over(records: Records, source: Exam, to: int, who: str, *, same_person:
     (target,) = records.exams([to])
     alone = {p.id for p in target.photographs} <= {p.id for p in source.photographs}
     chosen = {role: d for role, d in source.decisions.items() if alone or d.outcome.is_referral}
-    wanted = replace(target, decisions={**chosen, **target.decisions})
+    both = sorted([*chosen.items(), *target.decisions.items()], key=lambda d: -d[1].outcome.rank)
+    wanted = replace(target, decisions=dict(both))  # the more pressing of each role's
     if same_person or source.patient.is_same(target.patient):
         wanted = replace(wanted, closure=target.closure or source.closure)
         move_notes(records, source.patient, source.day, target.patient, target.day)
@@ -75,7 +80,8 @@ def move_back(records: Records, current: Sequence[Photograph], earlier: Earlier,
     wanted = {photograph.id: photograph for photograph in earlier.photographs}
     for snapshot in earlier.patients:
         patients.reinstate_patient(records, snapshot.patient)
-    move(records, current, [wanted[p.id] for p in current], Action.ASSIGNED, who)
+    former = [wanted[photograph.id] for photograph in current]
+    move(records, current, former, Action.ASSIGNED, who, same_person=earlier.same_person)
     for snapshot in earlier.patients:
         restore_snapshot(records, snapshot)
     for was in earlier.exams:
@@ -87,3 +93,5 @@ def move_back(records: Records, current: Sequence[Photograph], earlier: Earlier,
         rows.refresh(
             records, [], [exam.id for exam in patients.exams_of(records, snapshot.patient)]
         )
+    if earlier.added:
+        rows.drop_if_unused(records, earlier.added)

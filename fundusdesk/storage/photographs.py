@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fundusdesk.clinic.evidence import Evidence
 from fundusdesk.clinic.exams import EYES, Exam
+from fundusdesk.clinic.patients import Patient
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.storage import codec
 from fundusdesk.storage.database import LISTED
@@ -123,12 +124,7 @@ def refresh(
             note_grades(records, exam)
         else:
             database.rows("DELETE FROM exams WHERE id = ?", exam.id)
-            database.rows(
-                "DELETE FROM patients WHERE record = ?1 AND NOT registered"
-                " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
-                " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1)",
-                exam.patient.record,
-            )
+            drop_if_unused(records, exam.patient)
     read |= {p.id: p for p in records.photographs([i for i, p in read.items() if p is None])}
     photographs = list(filter(None, read.values()))
     for p in photographs:
@@ -141,6 +137,15 @@ def refresh(
         if not p.exam_id:
             note_unfiled_grades(records, p)
     return photographs
+
+
+def drop_if_unused(records: Records, patient: Patient) -> None:
+    records.database.rows(
+        "DELETE FROM patients WHERE record = ?1 AND NOT registered"
+        " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
+        " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1)",
+        patient.record,
+    )
 
 
 def at_path(records: Records, path: Path, content_id: str) -> list[Photograph]:

@@ -231,3 +231,33 @@ def test_a_grader_s_cup_outranks_the_model_s(store, tmp_path):
     corrections = replace(left.corrections, disc=right.outlines.disc, cup=right.outlines.cup)
     corrected = replace(exam, photographs=(right, replace(left, corrections=corrections)))
     assert (len(exam.flags), corrected.flags) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("said", "outcome"),
+    [({"grade": 1}, "early"), ({"grade": 2}, "refer"), ({"maculopathy": True}, "refer")],
+)
+def test_a_referral_that_was_waived_returns_with_any_new_sign(said, outcome, store, tmp_path):
+    exam = chosen(store, graded(store, exam_of(store, tmp_path), "Al", 2), "Al", "early")
+    assert grade_eye(store, exam, "L", "Al", **said).outcome == outcome
+
+
+def test_a_referral_that_was_waived_returns_with_a_late_field_that_refers(store, tmp_path):
+    exam = chosen(store, graded(store, exam_of(store, tmp_path), "Al", 2), "Al", "early")
+    file_away(store, tmp_path, {"1_L_2_20240301.jpg": analysis()})
+    assert store.exam(exam.id).outcome == "early"
+    file_away(store, tmp_path, {"1_L_3_20240301.jpg": analysis(referable=0.9)})
+    assert store.exam(exam.id).outcome == "refer"
+
+
+@pytest.mark.parametrize(
+    ("second", "standing"),
+    [((), "agreed"), (("glaucoma", "amd"), "agreed"), (("amd",), "disputed")],
+)
+def test_no_grader_s_finding_is_lost_in_an_agreement(second, standing, store, tmp_path):
+    exam = graded(store, exam_of(store, tmp_path), "Al", 2)
+    exam = graded(store, grade_eye(store, exam, "R", "Al", findings=("glaucoma",)), "Bo", 2)
+    exam = grade_eye(store, exam, "R", "Bo", findings=second)
+    exam = done(store, exam, "Bo", acts.finish_second)
+    assert exam.standing == standing
+    assert standing == "disputed" or set(exam.findings("R")) == {"glaucoma", *second}

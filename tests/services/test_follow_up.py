@@ -217,3 +217,38 @@ def test_the_command_lists_what_screen_kept(tmp_path, healthy, diseased, capsys)
 )
 def test_a_span_is_worded_in_its_largest_unit(days, text):
     assert span_text(days) == text
+
+
+def test_a_retake_does_not_take_the_other_eye_s_finding_off_the_list(store, tmp_path):
+    exam = exam_of(store, tmp_path, POOR)
+    grade_eye(store, exam, "L", "Al", grade=0, findings=("glaucoma",))
+    exam_of(store, tmp_path, day="20240315")
+    assert due(store, "2024-04-01") == [("1", "check", "2024-05-31")]
+
+
+def test_closing_a_retake_closes_no_referral(store, tmp_path):
+    exam = close(store, exam_of(store, tmp_path, POOR), "Nurse", DAY, seen=False, recall=False)
+    grade_eye(store, exam, "R", "Al", grade=0, findings=("glaucoma",))
+    assert due(store) == [("1", "check", "2024-05-31")]
+
+
+@pytest.mark.parametrize("photographed", [True, False])
+@pytest.mark.parametrize(
+    ("person", "day"), [(Person("1", "Doe"), DAY), (Person("1"), "2024-02-01"), (Person("2"), DAY)]
+)
+def test_a_correction_is_undone_whole(person, day, photographed, store, tmp_path):
+    patient = exam_of(
+        store, tmp_path, REFER, day="20240301" if photographed else "20230301"
+    ).patient
+    exam = noted(store, patient, R=Obstacle.CLOUDY)
+    exam = close(store, exam, "Nurse", "2024-04-01", seen=True, recall=True)
+
+    def on_record():
+        exams = sorted(all_exams(store), key=lambda exam: exam.day)
+        return [replace(e, id=0, photographs=len(e.photographs)) for e in exams], due(store)
+
+    before = on_record()
+    earlier = edits.correct_exam(store, exam, person, day, "Nurse")
+    assert on_record() != before
+    edits.put_back(store, earlier, "Nurse")
+    assert (on_record(), patients.patients_with_id(store, "2")) == (before, [])

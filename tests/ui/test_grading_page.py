@@ -92,8 +92,10 @@ def test_a_blind_grader_sees_no_outcome_and_is_not_given_the_model_s_findings(us
     panel = file_exams(user, tmp_path, analysis(cataract=0.99))
     assert (panel.cards["R"].said.text(), panel.bar.outcome.currentText()) == ("", "")
     user.press(ENTER)
-    assert not panel.exam.graders
+    findings = panel.cards["R"].controls.findings
+    assert (panel.exam.graders, findings.isEnabled()) == ([], False)
     user.press("u", RIGHT, "0")
+    assert (findings.isEnabled(), findings.text()) == (True, "Findings (1)")
     assert (eye_review(panel.exam, "R").findings, panel.bar.outcome.currentText()) == (
         None,
         "Retake",
@@ -204,3 +206,14 @@ def test_a_referral_is_marked_as_seen_and_the_list_is_saved(user, tmp_path):
     user.dialog().recall.setChecked(False)
     user.finish(user.dialog())
     assert (user.window.banner.text.text(), listed()) == ("Closed 2 follow-ups.", [])
+
+
+def test_agreeing_on_a_late_field_keeps_the_eye_s_earlier_grade(user, tmp_path):
+    become(user, "Al")
+    panel = file_exams(user, tmp_path, analysis())
+    user.press("3", RIGHT, "0")
+    user.file(tmp_path, {"1_R_2_20240301.jpg": analysis()})
+    user.press(LEFT)
+    assert "since Al gave severe DR" in panel.cards["R"].said.text()
+    user.press(ENTER)
+    assert (eye_review(panel.exam, "R").grade, panel.exam.outcome) == (3, "refer")

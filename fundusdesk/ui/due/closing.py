@@ -14,7 +14,7 @@ from fundusdesk.clinic.reviews import MAX_NOTE
 from fundusdesk.errors import UserError
 from fundusdesk.reports.follow_up_wording import follow_up_text, span_text
 from fundusdesk.services import grading
-from fundusdesk.ui.acting import announce
+from fundusdesk.ui.acting import announce, has_name
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Button, Label, row
@@ -62,7 +62,9 @@ class ClosingDialog(Dialog):
         form.addRow("Private note", self.note)
         form.addRow("", self.recall)
         one = f"{first.person}. {follow_up_text(first.follow_up)}."
-        about = f"From {first.person} to {exams[-1].person}." if exams[1:] else one
+        urgent = sum(bool(exam.owed and exam.owed.is_urgent) for exam in exams)
+        among = f" Urgent referrals among them: {urgent}." * bool(urgent)
+        about = f"From {first.person} to {exams[-1].person}.{among}" if exams[1:] else one
         confirm = "Mark as seen" if seen else f"Close {what}"
         self.lay_out(Label(about, "muted", wrap=True), form, confirm=confirm)
 
@@ -110,7 +112,7 @@ class FollowUpButtons(QWidget):
         self.reopen.setVisible(single and exams[0].follow_up.closure is not None)
 
     def _close(self, *, seen: bool) -> None:
-        if self._exams:
+        if self._exams and has_name(self, self._desk):
             ClosingDialog(self, self._desk, self._exams, seen=seen).open()
 
     def _reopen(self) -> None:

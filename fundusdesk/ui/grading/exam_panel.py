@@ -12,8 +12,9 @@ from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.clinic.grades import SIDES, eye_review
 from fundusdesk.clinic.opinions import Standing
 from fundusdesk.imaging.views import VIEWS
-from fundusdesk.reports.follow_up_wording import opinions_text
+from fundusdesk.reports.follow_up_wording import last_exam_text, opinions_text
 from fundusdesk.reports.record_wording import EYE_NAMES, flag_texts
+from fundusdesk.storage.patients import other_visits
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.grading.eye_card import EyeCard
 from fundusdesk.ui.grading.outcome_bar import OutcomeBar
@@ -49,6 +50,7 @@ class ExamPanel(QWidget):
         """The eye that the keys grade."""
         self.acts = Acts(self, desk)
         self.title, self.state = Label(role="heading"), Label(role="muted", wrap=True)
+        self.last_exam = Label(role="muted", wrap=True)
         self.flags = Label(role="warning", wrap=True)
         self.cards = {eye: EyeCard(desk, eye, self._judge, self._note) for eye in SIDES}
         for eye, card in self.cards.items():
@@ -78,7 +80,7 @@ class ExamPanel(QWidget):
         eyes = row(*self.cards.values(), gap=10)
         for card in self.cards.values():
             eyes.setStretchFactor(card, 1)
-        body = column(heading, self.flags, eyes, gap=8, margin=10)
+        body = column(heading, self.last_exam, self.flags, eyes, gap=8, margin=10)
         body.setStretchFactor(eyes, 1)
         foot = row(self.bar, self.reopen, self.step, margin=8)
         foot.setStretchFactor(self.bar, 1)
@@ -131,6 +133,7 @@ class ExamPanel(QWidget):
         self.title.setText(self._name)
         state = "Your second opinion. The first grade and the model are hidden until you finish."
         self.state.setText(f"Exam of {exam.day} · {state if masked else opinions_text(exam)}")
+        self.last_exam.say("" if mask.hides(exam) else self._last_exam_text(exam))
         self.flags.say(" ".join(flag_texts(mask.flags(exam))))
         for eye, card in self.cards.items():
             card.show_exam(exam, mask)
@@ -149,14 +152,23 @@ class ExamPanel(QWidget):
         self.undo.setEnabled(bool(self._desk.last_act))
         self.undo.setToolTip(tip_text(f"Undo: {self._desk.last_act or 'nothing yet'} (Ctrl+Z)"))
 
+    def _last_exam_text(self, exam: Exam) -> str:
+        """Nobody can call disease stable without it."""
+        visits = other_visits(self._desk.store, exam)
+        last = next((v for v in visits if v.patient == exam.patient and v.day < exam.day), None)
+        return last_exam_text(last) if last and not mask_of(self._desk).hides(last) else ""
+
     def _next_step(self) -> _Step:
         exam, mask, ungraded = self.exam, mask_of(self._desk), self._ungraded
         assert exam is not None
         if self.active in ungraded:
-            fields = exam.fields(self.active)
+            # The model's word on a late field must not replace a grade that was given before.
+            fields = [field for field in exam.fields(self.active) if not field.review.decided]
             hidden = mask.hides_first_grade(exam) or any(map(mask.hides, fields))
             if not hidden and (agreed := agreement(fields)):
-                return agreed[0], partial(self._agree, agreed[1])
+                late = len(fields) < len(exam.fields(self.active))
+                only = [field.id for field in fields] if late else None
+                return agreed[0] + " in the new field" * late, partial(self._agree, agreed[1], only)
             ask = "There is no grade here to agree with. Press 0 to 4, or U."
             return f"Grade: {EYE_NAMES[self.active].lower()}", partial(self._desk.say, ask)
         if ungraded:
@@ -185,8 +197,8 @@ class ExamPanel(QWidget):
         if self.exam and act(self.exam, self._name):
             self.next_wanted.emit()
 
-    def _agree(self, changes: Changes) -> None:
-        self._judge(self.active, changes)
+    def _agree(self, changes: Changes, only: list[int] | None) -> None:
+        self._judge(self.active, changes, only)
         if self.active not in (ungraded := self._ungraded) and ungraded:
             self.activate(ungraded[0])
 
@@ -197,11 +209,11 @@ class ExamPanel(QWidget):
         if sides := self._sides:
             self.activate(sides[max(0, min(sides.index(self.active) + by, len(sides) - 1))])
 
-    def _judge(self, eye: str, changes: Changes) -> None:
+    def _judge(self, eye: str, changes: Changes, only: list[int] | None = None) -> None:
         self._flush()
         self.active = eye if eye in self._sides else self.active
         if self.exam and eye in self._sides and self.cards[eye].is_on_screen:
-            ids = grading.graded_with(self.exam, eye, changes)
+            ids = only or grading.graded_with(self.exam, eye, changes)
             name = f"your grading of {self._name}, {EYE_NAMES[eye].lower()}"
             self._do(name, lambda exam, by: grading.grade(exam, ids, changes, by))
         self._show()  # the buttons show what is saved, not what was hit

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QGridLayout
 
 from fundusdesk.clinic.exams import Exam
-from fundusdesk.clinic.grades import eye_review, opinions_of
+from fundusdesk.clinic.grades import eye_review, joined, opinions_of
 from fundusdesk.clinic.grading import CLOSED
 from fundusdesk.clinic.masking import Mask
 from fundusdesk.clinic.opinions import Role, Standing
@@ -111,8 +111,11 @@ class EyeCard(QFrame):
         ]
         closed = all(field.opinions.standing in CLOSED for field in fields)
         review = eye_review(mask.exam_before_them(exam), eye)
-        self.controls.show_review(review, [] if hidden else models, enabled=not closed)
-        self.said.say("" if hidden or not fields else _others_words(exam, eye))
+        self.controls.show_review(review, models, hidden=hidden, enabled=not closed)
+        said = [] if hidden or not fields else [_others_words(exam, eye)]
+        if not review.decided and (earlier := joined([one for one in own if one.decided])).decided:
+            said.append(f"A field is new since {earlier.grader} gave {review_text(earlier)}.")
+        self.said.say("\n".join(said))
 
     def _make_views(self, count: int) -> None:
         if count == self._count:

@@ -54,8 +54,7 @@ class PhotographDialog(PersonDialog):
         desk, photograph = self._desk, self._photograph
         check_person(person, day)
         if person != patient.person and (exam := desk.store.exam(photograph.exam_id or 0)):
-            edits.correct_exam(desk.store, exam, person, exam.day, desk.settings.who)
-            desk.acted_for_good()
+            _correct(desk, exam, person, exam.day)
         if day != photograph.day and (now := desk.store.photograph(photograph.id)):
             filing.give(desk, [now], now.patient, day)
 
@@ -101,8 +100,7 @@ class ExamDialog(PersonDialog):
         if isinstance(owner, Patient):
             filing.give(desk, exam.photographs, owner, day)
         elif owner and (person, day) != (exam.person, exam.day):
-            edits.correct_exam(desk.store, exam, person, day, desk.settings.who)
-            desk.acted_for_good()
+            _correct(desk, exam, person, day)
         return owner is not None
 
 
@@ -121,3 +119,8 @@ class SeatedDialog(PersonDialog):
         if owner := self._identify(person, day):
             self._seat(owner)
         return owner is not None
+
+
+def _correct(desk: Desk, exam: Exam, person: Person, day: str) -> None:
+    before = edits.correct_exam(desk.store, exam, person, day, desk.settings.who)
+    filing.announce(desk, f"corrected the details of {person}", before)

@@ -91,14 +91,18 @@ class ReviewControls:
         self.keys = [*self.grades, self.ungradable, self.maculopathy, self.treated]
         for button in self.keys:
             button.setCheckable(True)
-        self.findings = Button("Findings", role="key", tip="Add or remove other findings")
+        self.findings = Button("Findings", role="key")
         self.findings.setMenu(QMenu(self.findings))
         self.findings.menu().aboutToShow.connect(self._list_findings)
         self.note = SavedLine("Private note", note)
 
-    def show_review(self, review: Review, models: Sequence[Verdict], *, enabled: bool) -> None:
-        """`models` are the model's verdicts that the grader may see, where its findings stand."""
-        self._review, self._models = review, list(models)
+    def show_review(
+        self, review: Review, models: Sequence[Verdict], *, hidden: bool, enabled: bool
+    ) -> None:
+        """`models` are the model's verdicts whose findings stand. While those are hidden the list
+        is shut, since the grader's own would replace them unseen."""
+        self._review, self._models = review, [] if hidden else list(models)
+        shut = hidden and bool(models)
         grades = (grade == review.grade for grade in range(len(self.grades)))
         states = (*grades, review.ungradable, review.maculopathy, review.treated)
         for button, state in zip(self.keys, states, strict=True):
@@ -106,7 +110,8 @@ class ReviewControls:
             button.setEnabled(enabled)
         count = len(self._present)
         self.findings.setText(f"Findings ({count})" if count else "Findings")
-        self.findings.setEnabled(enabled)
+        self.findings.setEnabled(enabled and not shut)
+        self.findings.setToolTip("Give a grade first" if shut else "Add or remove other findings")
         self.note.show_text(review.note)
 
     @property

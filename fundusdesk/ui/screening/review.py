@@ -74,10 +74,10 @@ class ReviewPanel(QWidget):
         review = mask.review_before_them(photograph) if photograph else Review()
         readable = photograph is not None and photograph.analysis.verdict.result is not Result.ERROR
         standing = photograph.opinions.standing if photograph else Standing.NOT_ASKED
-        seen = photograph and review.findings is None and not mask.hides(photograph)
-        models = [photograph.analysis.verdict] if photograph and seen else []
+        models = [photograph.analysis.verdict] if photograph and review.findings is None else []
+        hidden = photograph is not None and mask.hides(photograph)
         self.controls.show_review(
-            review, models, enabled=readable and standing not in grading.CLOSED
+            review, models, hidden=hidden, enabled=readable and standing not in grading.CLOSED
         )
         self.note.setEnabled(readable)
         text, self._step = self._next_step(photograph, review) if photograph else ("", None)
@@ -133,7 +133,7 @@ class ReviewPanel(QWidget):
         if isinstance(typing, QLineEdit):  # Enter ends a note or a search; it must not also grade
             typing.clearFocus()
             self.save_note()
-        elif not (photograph and self.findings.isEnabled()):
+        elif not (photograph and self.controls.ungradable.isEnabled()):
             return
         elif self.confirm.isEnabled():
             # A key that is pressed twice must not settle what it has only just disputed.
