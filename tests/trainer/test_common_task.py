@@ -16,7 +16,11 @@ from fundusdesk.models.card import DR_LEVELS, Card, Output
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.models.model_file import save_model
 from fundusdesk.models.network import Network
-from fundusdesk_trainer.data.tasks import Labels
+from fundusdesk.progress import finish
+from fundusdesk_trainer.data.dataset import load_dataset
+from fundusdesk_trainer.data.sources import SourceSpec
+from fundusdesk_trainer.data.tasks import Labels, Task
+from fundusdesk_trainer.evaluation.adoption import side_by_side
 from fundusdesk_trainer.evaluation.common_task import common_task
 
 EFF = find_model("eff").card
@@ -64,6 +68,14 @@ def test_a_model_is_not_credited_with_what_screening_borrows(glaucoma, tmp_path,
 
     assert run(["evaluate", always(tmp_path, card_of("dr"), -3), glaucoma]) == 2
     assert "The labels are Glaucoma, but ours gives Any DR" in capsys.readouterr().err
+
+
+def test_a_new_model_is_held_to_the_current_ones_results_whatever_their_tasks(classes, tmp_path):
+    ours = find_model(always(tmp_path, card_of("drusen"), 3))
+    dataset = finish(load_dataset([SourceSpec(path=classes)], Task()))
+    dataset = dataset.select(np.arange(len(dataset)) % 6 == 0)
+    new, current, gains = finish(side_by_side(ours, find_model("eff"), dataset, set(), "cpu"))
+    assert (new.healthy_flagged.value, current.healthy_flagged.value, gains) == (1, 0, [])
 
 
 def test_models_with_nothing_in_common_are_refused():

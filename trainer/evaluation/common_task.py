@@ -11,6 +11,10 @@ from fundusdesk.models.card import DR_LEVELS, GRADABLE, RIGHT_EYE, Card, title_o
 from fundusdesk_trainer.data.tasks import Labels
 
 
+class NoCommonTaskError(UserError):
+    pass
+
+
 def common_task(cards: Sequence[Card], labels: Labels) -> Labels:
     """The labels that all the models can be held to. Every other label becomes unknown.
 
@@ -67,13 +71,13 @@ def _nothing_shared(cards: Sequence[Card], asked: list[str]) -> UserError:
         return ", ".join(title_of(name) for name in names if name != RIGHT_EYE)
 
     if len(cards) == 1:
-        return UserError(
+        return NoCommonTaskError(
             f"The labels are {listed(asked)}, but {cards[0].name} gives "
             f"{listed(cards[0].output_names)}."
         )
     own = ((card.name, [name for name in asked if name in card.output_names]) for card in cards)
     gives = "; ".join(f"{model} gives {listed(names) or 'none'}" for model, names in own)
-    return UserError(
+    return NoCommonTaskError(
         f"These models have no task in common. The labels are {listed(asked)}; of those, {gives}. "
         "Compare models that give the same."
     )

@@ -31,10 +31,9 @@ from fundusdesk_trainer.evaluation.statistics import Estimate, proportion
 from fundusdesk_trainer.features import model_logits
 
 
-class Evaluation(BaseModel):
-    model: str
-    left_out: int
-    """Photographs that the model, or one it is compared with, or an ancestor, has seen."""
+class Outcomes(BaseModel):
+    """What screening with a model would have told the patients."""
+
     results: dict[Result, int]
     diseased: int
     missed: int
@@ -45,6 +44,12 @@ class Evaluation(BaseModel):
     healthy_flagged: Estimate | None
     """Healthy eyes that came out refer or check."""
     by_result: list[Figure]
+
+
+class Evaluation(Outcomes):
+    model: str
+    left_out: int
+    """Photographs that the model, or one it is compared with, or an ancestor, has seen."""
     metrics: Metrics
 
 
@@ -109,24 +114,34 @@ def evaluate_models(
     if not scored.any():
         raise UserError("None of the photographs could be screened as a fundus photograph.")
 
-    diseased, well = health(dataset.labels, healthy)
     evaluated = []
     for name, results, predictions in screened:
-        said, predictions = np.array(results), predictions.select(scored)
-        evaluation = Evaluation(
-            model=name,
-            left_out=left_out,
-            results=Counter(results),
-            diseased=int(diseased.sum()),
-            missed=int((said[diseased] == Result.ROUTINE).sum()),
-            referred=int((said[diseased] == Result.REFER).sum()),
-            caught=proportion(said[diseased] != Result.ROUTINE),
-            healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
-            by_result=result_figures(dataset, said, healthy, "test"),
-            metrics=measure(predictions),
-        )
+        predictions, outcomes = predictions.select(scored), _outcomes(results, dataset, healthy)
+        metrics = measure(predictions)
+        evaluation = Evaluation(model=name, left_out=left_out, metrics=metrics, **dict(outcomes))
         evaluated.append(Evaluated(evaluation, predictions))
     return evaluated
+
+
+def outcomes_of(
+    model: ModelFile, dataset: Dataset, healthy: set[str], device: Device
+) -> Generator[Progress | Notice, None, Outcomes]:
+    """These can be compared whatever the models' own tasks are."""
+    results, _ = yield from _screen(model, dataset, [], device)
+    return _outcomes(results, dataset, healthy)
+
+
+def _outcomes(results: list[Result], dataset: Dataset, healthy: set[str]) -> Outcomes:
+    said, (diseased, well) = np.array(results), health(dataset.labels, healthy)
+    return Outcomes(
+        results=Counter(results),
+        diseased=int(diseased.sum()),
+        missed=int((said[diseased] == Result.ROUTINE).sum()),
+        referred=int((said[diseased] == Result.REFER).sum()),
+        caught=proportion(said[diseased] != Result.ROUTINE),
+        healthy_flagged=proportion(np.isin(said[well], [Result.REFER, Result.CHECK])),
+        by_result=result_figures(dataset, said, healthy, "test"),
+    )
 
 
 def screen_samples(

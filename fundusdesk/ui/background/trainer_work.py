@@ -132,8 +132,8 @@ def beside_current(
 ) -> Generator[Progress | Notice, None, Verdicts]:
     yield Progress("Starting")
     from fundusdesk_trainer.data.dataset import load_dataset
-    from fundusdesk_trainer.evaluation.evaluate import evaluate_models, unseen_part
-    from fundusdesk_trainer.evaluation.paired import differences
+    from fundusdesk_trainer.evaluation.adoption import side_by_side
+    from fundusdesk_trainer.evaluation.evaluate import unseen_part
 
     settings, new, current = (
         RunSettings.load(run.settings),
@@ -145,14 +145,13 @@ def beside_current(
     try:
         dataset = yield from load_dataset(settings.data, settings.task)
         dataset = dataset.select(np.array([str(s.path) in tested for s in dataset.samples]))
-        dataset, left_out = unseen_part(dataset, [new, current])
+        dataset, _ = unseen_part(dataset, [new, current])
         healthy = settings.task.healthy_classes
-        both = yield from evaluate_models([new, current], dataset, left_out, healthy, device)
+        ours, theirs, gains = yield from side_by_side(new, current, dataset, healthy, device)
     except UserError as error:
         return Verdicts(
             str(error), [], [*doubts, "It could not be compared with the current model."]
         )
-    ours, theirs = (done.evaluation for done in both)
     if ours.missed > theirs.missed:
         doubts.append(f"It calls {ours.missed} diseased eyes routine, against {theirs.missed}.")
     elif ours.referred < theirs.referred:  # another output may turn what it misses into a check
@@ -167,10 +166,7 @@ def beside_current(
     ]
     titles = ["Diseased eyes called routine", "Healthy eyes flagged", "Ungradable"]
     rows = [list(row) for row in zip(titles, *columns, strict=True)]
-    rows += [
-        [f"Gain in {d.figure}", d.estimate.text("+.3f"), ""]
-        for d in differences("new", both[0].predictions, "current", both[1].predictions)
-    ]
+    rows += [[f"Gain in {d.figure}", d.estimate.text("+.3f"), ""] for d in gains]
     return Verdicts(
         f"On the same {len(dataset):,} test photographs, which neither has seen.", rows, doubts
     )

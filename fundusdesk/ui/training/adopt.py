@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from fundusdesk.models.catalogue import add_model
 from fundusdesk.progress import Progress
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.ui.background import trainer_work
 from fundusdesk.ui.background.trainer_work import Verdicts
 from fundusdesk.ui.desk import Desk
@@ -23,7 +24,7 @@ class AdoptDialog(asking.Dialog):
             Label(role="warning", wrap=True),
         )
         self._warning.hide()
-        self.table = Table(["", "This model", f"Current: {desk.settings.model}"])
+        self.table = Table(["", "This model", f"Current: {model_title(desk.settings.model)}"])
         self.table.setMinimumHeight(180)
         self._progress = ProgressStrip()
         self.lay_out(

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 from fundusdesk.folders import data_folder
 from fundusdesk.models.catalogue import list_models
 from fundusdesk.progress import Progress
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.ui.background import trainer_work
 from fundusdesk.ui.background.engine import Work
 from fundusdesk.ui.background.jobs import Job
@@ -94,13 +95,15 @@ class BenchmarkPage(QWidget):
     def _list(self) -> None:
         self.models.clear()
         for name in list_models():
-            item = QListWidgetItem(name)
+            item = QListWidgetItem(model_title(name))
+            item.setData(Qt.ItemDataRole.UserRole, name)
             item.setCheckState(Qt.CheckState.Checked)
             self.models.addItem(item)
 
     def _compare(self) -> None:
         items = (self.models.item(number) for number in range(self.models.count()))
-        if names := [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]:
+        ticked = (item for item in items if item.checkState() == Qt.CheckState.Checked)
+        if names := [item.data(Qt.ItemDataRole.UserRole) for item in ticked]:
             folder = data_folder() / "benchmarks" / datetime.now().strftime("%Y-%m-%d %H.%M.%S")
             self._ask(folder, trainer_work.benchmark, names, self._data, self._desk.settings.device)
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from fundusdesk.errors import UserError
 from fundusdesk.models import catalogue
 from fundusdesk.outputs import MODEL
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.saving import save_bytes
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.widgets import asking
@@ -59,7 +60,7 @@ class ModelsView(QWidget):
         self.table.fill(
             [
                 (
-                    f"{name} (in use)" if name == current else name,
+                    model_title(name) + " · in use" * (name == current),
                     f"{m.path.stat().st_size / 1e6:.1f}",
                     m.card.headline,
                     m.card.description,
