@@ -24,6 +24,8 @@ class Kind:
     suffixes: tuple[str, ...]
     opening: bytes
     """A pattern for how one begins. A label file is a CSV too, so a suffix cannot tell."""
+    sheets: tuple[str, ...] = ()
+    """Of a workbook that has several."""
 
 
 def _table(title: str, header: bytes) -> Kind:
@@ -94,12 +96,12 @@ def _objection(target: Path, kind: Kind, inputs: list[Path]) -> str:
         return "is one of the inputs"
     if not target.is_file():
         return "is not an ordinary file"
-    if target.stat().st_size and not re.match(kind.opening, _opening(target), re.DOTALL):
+    if target.stat().st_size and not re.match(kind.opening, _opening(target, kind), re.DOTALL):
         return f"is there already, and is not {kind.title} from FundusDesk"
     return ""
 
 
-def _opening(path: Path) -> bytes:
+def _opening(path: Path, kind: Kind) -> bytes:
     """How a file begins. A workbook's first row is given as CSV."""
     with path.open("rb") as file:
         opening = file.read(_OPENING_BYTES).removeprefix(b"\xef\xbb\xbf")
@@ -109,7 +111,7 @@ def _opening(path: Path) -> bytes:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            if len(book.sheet_names) > 1:  # someone has added work of their own
+            if tuple(book.sheet_names[1:]) != kind.sheets[1:]:  # someone has added their own work
                 return b""
             rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1)
     except CalamineError:

@@ -7,6 +7,7 @@ from fundusdesk.analysis.verdict import Result, Verdict
 from fundusdesk.models.card import title_of
 
 GRADE_NAMES = ("no DR", "mild DR", "moderate DR", "severe DR", "proliferative DR")
+LEVEL_NAMES = (*GRADE_NAMES, "ungradable")
 
 _FAULTS = {
     Fault.TOO_SMALL: "too small",

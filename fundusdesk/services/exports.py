@@ -13,9 +13,15 @@ def export_table(records: Records, query: Query, path: Path, anonymous: bool = F
     """A row for each photograph or each exam, as the query asks. Returns how many."""
     of_exams = query.kind == "exams"
     require_outputs((path, EXAM_TABLE if of_exams else PHOTOGRAPH_TABLE))
-    ids = list_ids(records, query)
+    ids = unmasked_ids(records, query)
     (export_exams if of_exams else export_photographs)(records, ids, path, anonymous)
     return len(ids)
+
+
+def unmasked_ids(records: Records, query: Query) -> list[int]:
+    """A file cannot hide a result as a list does, so masked rows are left out of it."""
+    masked = set(query.masked)
+    return [one for one in list_ids(records, query) if one not in masked]
 
 
 def export_reviewed_labels(store: Store) -> Path:

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 from fundusdesk.outputs import EXAM_TABLE, PHOTOGRAPH_TABLE
 from fundusdesk.progress import Progress
 from fundusdesk.reports.letter_choice import Letters
-from fundusdesk.services.exports import export_table
+from fundusdesk.services.exports import export_table, unmasked_ids
 from fundusdesk.services.outlines import outline_for_letters
-from fundusdesk.storage.listing import Query, count_results, list_ids, masked_ids
+from fundusdesk.storage.listing import Kind, Query, count_results, masked_ids
 from fundusdesk.storage.settings import Clinic
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
@@ -33,17 +33,15 @@ class ExportDialog(asking.Dialog):
         self._desk, self._scope = desk, scope
         self._job: Job | None = None
         photographs, exams = (
-            count_results(desk.store, replace(scope, kind=kind)).total()
+            count_results(desk.store, self._query(kind)).total()
             for kind in ("photographs", "exams")
         )
-        masked = masked_ids(desk.store, "exams", mask_of(desk))
-        unmasked = count_results(desk.store, replace(scope, kind="exams", masked=masked)).total()
         options = [(f"A row for each photograph ({photographs:,})", "photographs")]
         if exams:
             options.append((f"A row for each exam ({exams:,})", "exams"))
-        if unmasked and not desk.settings.blind:
+        if exams and not desk.settings.blind:
             names = printing.LETTER_NAMES.items()
-            options += [(f"{name} for each exam ({unmasked:,})", str(one)) for one, name in names]
+            options += [(f"{name} for each exam ({exams:,})", str(one)) for one, name in names]
         self.what, self.form = Choice(options, "What"), Choice(name="Format")
         self.what.choose(scope.kind)
         self.anonymous = QCheckBox("Leave out ids, names, dates, notes and file names")
@@ -54,10 +52,14 @@ class ExportDialog(asking.Dialog):
         listed = f"All that is listed under “{scope_name}”, whatever the filters hide."
         if desk.settings.blind:
             listed += " Letters would give results away, so turn Blind off for those."
-        elif left_out := exams - unmasked:
-            listed += f" Exams that get no letter until you give a second opinion: {left_out:,}."
         self.note = Label(listed, "muted", wrap=True)
-        self.lay_out(self.note, fields, self.anonymous, self._progress, confirm="Export…")
+        self.left_out = Label(role="warning", wrap=True)
+        masked = count_results(desk.store, replace(scope, kind="exams")).total() - exams
+        self.lay_out(
+            *(self.note, self.left_out, fields, self.anonymous, self._progress), confirm="Export…"
+        )
+        waiting = f"Exams left out until you give your second opinion: {masked:,}."
+        self.left_out.say(waiting * bool(masked))
         self.confirm.setEnabled(photographs + exams > 0)
         self.what.currentIndexChanged.connect(self._offer_forms)
         self.form.currentIndexChanged.connect(self._allow_anonymous)
@@ -70,9 +72,13 @@ class ExportDialog(asking.Dialog):
             return
         kind = EXAM_TABLE if what == "exams" else PHOTOGRAPH_TABLE
         if path := asking.choose_target(self, "Export", f"{what} {date.today()}{form}", kind):
-            arguments = (replace(self._scope, kind=what), path, self.anonymous.isChecked())
+            arguments = (self._query(what), path, self.anonymous.isChecked())
             job = self._desk.on_records(export_table, *arguments)
             self._run(job, partial(self._end, f"Saved {path}."))
+
+    def _query(self, kind: Kind) -> Query:
+        masked = masked_ids(self._desk.store, kind, mask_of(self._desk))
+        return replace(self._scope, kind=kind, masked=masked)
 
     def _offer_forms(self) -> None:
         self.form.offer(_REPORTS if self.what.currentData() in Letters else _TABLES)
@@ -84,9 +90,7 @@ class ExportDialog(asking.Dialog):
 
     def _export_letters(self, letters: Letters, form: str) -> None:
         desk, store = self._desk, self._desk.store
-        listed = list_ids(store, replace(self._scope, kind="exams"))
-        masked = set(masked_ids(store, "exams", mask_of(desk)))
-        exams, clinic = [one for one in listed if one not in masked], Clinic.load(store)
+        exams, clinic = unmasked_ids(store, self._query("exams")), Clinic.load(store)
         if form == "print" and (printer := printing.choose_printer(self)):
             work = partial(print_reports, store, exams, clinic, printer, letters)
             success = "Sent to the printer."

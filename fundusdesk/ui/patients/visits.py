@@ -5,10 +5,13 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.services import edits
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.masking import is_hidden
 from fundusdesk.ui.patients import filing
+from fundusdesk.ui.patients.side_by_side import SideBySideDialog
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, clear, column, frame, scrolling
 from fundusdesk.ui.widgets.status import result_text
@@ -24,13 +27,17 @@ class Visits(QWidget):
         self._desk = desk
         self.cards = column(gap=6)
         self.joins: list[Button] = []
-        self.setLayout(column(scrolling(column(self.cards, None))))
+        self._own: list[Exam] = []
+        self.compare = Button("Side by side…", self._compare, icon="compare")
+        self.setLayout(column(scrolling(column(self.cards, None)), self.compare))
         self.setFixedWidth(196)
 
     def show_visits(self, exam: Exam, others: list[Exam]) -> None:
         clear(self.cards)
         self.joins = []
         own = [exam, *(visit for visit in others if visit.patient == exam.patient)]
+        self._own = own
+        self.compare.setVisible(len(own) > 1)
         namesakes = [visit for visit in others if visit.patient != exam.patient]
         for title, visits in (("THIS PATIENT'S EXAMS", own), ("SAME ID, NOT JOINED", namesakes)):
             if visits:
@@ -38,14 +45,19 @@ class Visits(QWidget):
             for visit in sorted(visits, key=lambda visit: visit.day, reverse=True)[:_SHOWN]:
                 self.cards.addWidget(self._card(exam, visit))
 
+    def _compare(self) -> None:
+        """Never with a namesake's exam, which may be another person's."""
+        exam, *others = self._own
+        SideBySideDialog(self, self._desk, exam, others).open()
+
     def _card(self, exam: Exam, visit: Exam) -> QWidget:
         eyes = [
             f"{side}: {visit.eye_result(eye).label.lower()}"
             for eye, side in zip(EYES, ("Right", "Left"), strict=True)
         ]
-        hidden = self._desk.settings.blind and not visit.confirmed
+        hidden = is_hidden(self._desk, visit)
         opening = Button(
-            visit.day, partial(self.exam_wanted.emit, visit.id), icon="calendar-outline"
+            spelled(visit.day), partial(self.exam_wanted.emit, visit.id), icon="calendar-outline"
         )
         opening.setCheckable(visit.id == exam.id)
         opening.setChecked(True)
@@ -61,7 +73,7 @@ class Visits(QWidget):
     def _join(self, exam: Exam, visit: Exam) -> None:
         desk = self._desk
         both = "\n".join(
-            f"{one.person}  {filing.details_of(one.person)}  (exam of {one.day})"
+            f"{one.person}  {filing.details_of(one.person)}  (exam of {spelled(one.day)})"
             for one in (exam, visit)
         )
         if asking.ask(self, "Are these one person?", both, "Join their records"):

@@ -1,0 +1,1 @@
+"""The Audit page: a clinic's figures for any dates."""
