@@ -10,6 +10,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
 from fundusdesk.imaging.colour import Samples, as_rgb, from_cmyk, from_ycbcr, to_eight_bits
 from fundusdesk.imaging.exif import Exif
+from fundusdesk.imaging.jpeg import END, START, Jpeg
 from fundusdesk.imaging.picture import (
     MAX_PICTURES,
     Picture,
@@ -80,8 +81,20 @@ def _samples(page: _Page, content: bytes) -> Samples:
         kind = page.dtype.newbyteorder(page.parent.byteorder)
         samples = np.frombuffer(content, kind, page.size, page.dataoffsets[0]).reshape(page.shape)
     else:
+        if page.compression == COMPRESSION.JPEG and page.bitspersample == 8:
+            _require_sound_jpeg(page)
         samples = page.asarray(maxworkers=1)
     return np.asarray(np.dstack(list(samples)) if page.axes == "SYX" else samples)
+
+
+def _require_sound_jpeg(page: _Page) -> None:
+    """tifffile's decoder makes a picture up where the data is corrupt."""
+    tables = (page.jpegtables or START).removesuffix(END)
+    for strip, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+        if strip:
+            jpeg = Jpeg(tables + strip.removeprefix(START))
+            with room_for(*jpeg.size):
+                jpeg.pixels(at_least=1, as_stored=True)
 
 
 def _pixels(page: _Page, samples: Samples) -> Pixels:

@@ -1,5 +1,6 @@
 """Files that a decoder would turn into a wrong picture, or that could stop a batch."""
 
+import io
 import os
 import threading
 import time
@@ -7,6 +8,7 @@ import time
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from helpers import encoded, write
 from PIL import Image, ImageOps
 from pydicom import uid
@@ -49,6 +51,21 @@ def test_a_corrupt_jpeg_in_dicom_gives_no_picture(colours, healthy):
     assert decode(as_dicom(healthy, whole, PhotometricInterpretation=colours)).pixels.any()
     with pytest.raises(UnreadableError, match="corrupt"):
         decode(as_dicom(healthy, frame, PhotometricInterpretation=colours))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "YCbCr", "RGBA", "L", "tiles"])
+def test_a_corrupt_jpeg_in_a_tiff_gives_no_picture(mode, healthy):
+    if mode == "tiles":
+        tifffile.imwrite(file := io.BytesIO(), healthy, compression="jpeg", tile=(256, 256))
+    else:
+        Image.fromarray(healthy).convert(mode).save(
+            file := io.BytesIO(), "TIFF", compression="jpeg"
+        )
+    whole = file.getvalue()
+    assert decode(whole).pixels.shape == healthy.shape
+    middle = len(whole) // 2
+    with pytest.raises(UnreadableError):
+        decode(whole[:middle] + bytes(200) + whole[middle + 200 :])
 
 
 QUIRKS = {
