@@ -23,6 +23,7 @@ _PARTS = {
     **dict.fromkeys(["memory", "scale"], "speed_at_scale"),
     "register": "speed_of_register",
     "due_list": "speed_of_due",
+    **dict.fromkeys(["letters", "clinic_audit"], "speed_of_reports"),
     "copies": "speed_of_copies",
     "upgrade": "speed_of_upgrade",
     "frozen": "speed_of_app",

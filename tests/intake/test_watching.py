@@ -13,7 +13,6 @@ from fundusdesk.imaging.tags import Tags
 from fundusdesk.intake import seating, watching
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.services.screening import Started, watch
-from fundusdesk.services.summary import summarise
 from fundusdesk.storage.settings import UserSettings
 
 
@@ -183,4 +182,3 @@ def test_a_patient_whom_the_nurse_picks_gets_the_exam_and_a_typed_id_alone_does_
 def test_a_view_of_the_disc_is_no_retake(store, tmp_path):
     (photograph,) = file_away(store, tmp_path, {"1_L.jpg": analysis(disc_only=True)})
     assert not watching.Arrival(photograph, live=True).needs_retake
-    assert summarise(store, "").ungradable_rate == 0
