@@ -59,10 +59,18 @@ class Refresher(QObject):
         self._stale = False
         question, started = self._question(), time.monotonic()
 
-        def done(answer: object) -> None:
-            if question == self._question():
-                rest = _REST * (time.monotonic() - started)
-                self._rested_at = time.monotonic() + max(_CALM_SECONDS * self._show(answer), rest)
+        def work() -> tuple[object, float]:
+            before = time.thread_time()
+            return self._answer(*question), time.thread_time() - before
 
-        self._job = self._jobs.in_thread(self._answer, *question)
+        def done(outcome: tuple[object, float]) -> None:
+            if question == self._question():
+                answer, busy = outcome
+                # Most of the wait can be the window's own painting, which must not put off
+                # the first result.
+                full_rest = max(_CALM_SECONDS, _REST * (time.monotonic() - started))
+                rest = full_rest if self._show(answer) else _REST * busy
+                self._rested_at = time.monotonic() + rest
+
+        self._job = self._jobs.in_thread(work)
         self._job.on(done=done, ended=self._schedule)
