@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fundusdesk.analysis.outlines import READING_ORDER
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.reports.gp_letter import is_outlined
 from fundusdesk.reports.outline_wording import LESION_NAMES
 from fundusdesk.reports.statements import statements_of
 from fundusdesk.reports.wording import LEVEL_NAMES
@@ -42,7 +43,7 @@ def measures_of(exam: Exam, eye: str, shown: Photograph | None) -> Measures:
             grade = said.grade
             text = f"{name[0].upper()}{name[1:]} ({'grader' if said.author else 'model'})"
     acuity = exam.note(eye).acuity
-    if not (shown and (shown.judged or shown.verdict.disc_only)):
+    if not (shown and is_outlined(shown)):
         return Measures(grade, text, acuity=acuity)
     counts, cup = shown.outlines.counts or {}, shown.outlines.cup_to_disc
     lesions = tuple(map(counts.get, READING_ORDER))

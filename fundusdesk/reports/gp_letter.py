@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from fundusdesk import NOTICE, __version__
+from fundusdesk.analysis.reasons import Code
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import EYES, Exam
@@ -16,7 +17,7 @@ from fundusdesk.reports.model_names import model_title
 from fundusdesk.reports.outline_wording import lesions_text
 from fundusdesk.reports.record_wording import exam_eye_text, flag_texts
 from fundusdesk.reports.statements import Grader, statements_of
-from fundusdesk.reports.wording import name_findings, reason_text
+from fundusdesk.reports.wording import name_findings, reasons_text
 
 _REQUESTS = {
     Outcome.EMERGENCY: "Please have the patient seen by an emergency eye service",
@@ -48,6 +49,8 @@ def gp_letter(case: Case) -> Letter:
     models = ", ".join(sorted({f"{model_title(one.name)} {one.digest[:8]}" for one in used}))
     made = f"Model: {models}. " * bool(models) + f"FundusDesk {__version__}."
     scale = "DR is diabetic retinopathy, graded 0 to 4 on the ICDR scale."
+    if any(is_outlined(shown) and shown.outlines.fovea for shown in pictured(exam)):
+        scale += " The dashed ring lies one disc width from the fovea."
     to = "" if case.pseudonym else f"To {case.gp or 'the patient’s GP'}"
     return Letter(case, "Retinal screening report", to, tuple(blocks), f"{scale} {made} {NOTICE}")
 
@@ -55,6 +58,11 @@ def gp_letter(case: Case) -> Letter:
 def pictured(exam: Exam) -> list[Photograph]:
     """Those that the letter shows."""
     return list(filter(None, map(exam.deciding, (*EYES, ""))))
+
+
+def is_outlined(photograph: Photograph) -> bool:
+    """What the model outlines on an ungradable photograph is no evidence, and is not printed."""
+    return photograph.judged or photograph.verdict.disc_only
 
 
 def _outcome(case: Case) -> Callout:
@@ -165,25 +173,26 @@ def _model_said(photograph: Photograph | None) -> str:
     if photograph is None:
         return ""
     model = photograph.analysis.verdict
+    said = reasons_text([one for one in model.reasons if one.code is not Code.DUST_REMOVED])
     if model.result is Result.ERROR:  # the decoder's message may name the file
         return "The file could not be read."
     odds = photograph.analysis.probabilities.get(model.focus)
     if odds is None or model.result not in (Result.REFER, Result.CHECK):
-        return reason_text(model)
+        return said
     chance = f"Chance of {name_findings([model.focus])}: {min(0.99, max(0.01, odds)):.0%}."
-    return f"{reason_text(model)} {chance}"
+    return f"{said} {chance}"
 
 
 def _outlined(photograph: Photograph | None) -> str:
-    if not (photograph and photograph.outlines.counts and photograph.judged):
+    if not (photograph and photograph.outlines.counts and is_outlined(photograph)):
         return ""
     dismissed = len(photograph.corrections.dismissed)
     left_out = f" A grader dismissed {dismissed}, not counted or drawn." * bool(dismissed)
-    return (lesions_text(photograph.outlines) or "No lesions.") + left_out
+    return (lesions_text(photograph.outlines) or "No lesion was outlined.") + left_out
 
 
 def _cup(exam: Exam, eye: str) -> str:
-    if (ratio := exam.cup_to_disc(eye)) is None:
+    if (ratio := exam.cup_to_disc(eye)) is None or not any(map(is_outlined, exam.fields(eye))):
         return ""
     corrected = any(photograph.corrections.cup for photograph in exam.fields(eye))
     return f"{ratio:.2f}, {'as corrected by a grader' if corrected else 'measured by the model'}"

@@ -105,6 +105,8 @@ def _headline(exam: Exam) -> tuple[str, str]:
         return Result.UNGRADABLE, f"We could not check your {which}"
     if outcome.kind == "recall" and _is_open(exam):
         return "muted", "Your result is not final yet"
+    if outcome.is_referral and (closure := exam.follow_up.closure) and closure.seen:
+        return "muted", "We asked you to have your eyes looked at"
     if outcome is Outcome.RETAKE and not exam.shots:
         return outcome.result, "We still need to photograph your eyes"
     return "muted" if outcome is Outcome.ROUTINE else outcome.result, _HEADINGS[outcome]
@@ -141,7 +143,8 @@ def _what_to_do(case: Case) -> str:
 def _advice(case: Case) -> str:
     """The clinic's own words, where they are true of this exam."""
     exam = case.exam
-    fitting = exam.outcome is exam.proposed and exam.outcome is not Outcome.EARLY
+    usual = exam.outcome is exam.proposed and exam.result is exam.outcome.result
+    fitting = usual and exam.outcome is not Outcome.EARLY
     if not (fitting and exam.owed) or exam.follow_up.closure:
         return ""
     if exam.outcome is Outcome.ROUTINE and not _may_reassure(exam):

@@ -22,7 +22,7 @@ from fundusdesk.ui.widgets.basics import Button, Choice, Label, column, frame, r
 _ALL, _OWN = "All days", "Other dates"
 _TILES = (
     *("Exams", "Ungradable exams", "Ungradable photographs", "Referrals seen in time"),
-    *("Same grade as the model", "Same grade as each other"),
+    *("Agree with the model", "Graders agree"),
 )
 
 
@@ -64,7 +64,7 @@ class AuditPage(QWidget):
         self.figures = {name: (Label("–", "figure"), Label(role="small")) for name in _TILES}
         tiles = row()
         for name, (figure, basis) in self.figures.items():
-            tile = column(Label(name, "muted", wrap=True), figure, basis, gap=0, margin=10)
+            tile = column(Label(name, "muted"), figure, basis, gap=0, margin=10)
             tiles.addWidget(frame(tile, "card"), 1)
         self.volume, self.referrals = sections.VolumeSection(), sections.ReferralsSection()
         self.agreement = sections.AgreementSection()
@@ -166,10 +166,10 @@ def _headlines(audit: Audit) -> list[tuple[str, str]]:
     model, graders = audit.agreement(Between.MODEL), audit.agreement(Between.GRADERS)
     shares = (
         (volume.exams[Result.UNGRADABLE], volume.exams.total() - volume.exams[None], "exams"),
-        (volume.poor, volume.retinas, "of the retina"),
-        (fates[Fate.IN_TIME], decided(fates), "ended or overdue"),
+        (volume.poor, volume.retinas, "photographs"),
+        (fates[Fate.IN_TIME], decided(fates), "ended or due"),
         (model.same, model.total(), "grades"),
-        (graders.same // 2, graders.total() // 2, "eyes graded twice"),
+        (graders.same // 2, graders.total() // 2, "eyes"),
     )
     patients = f"{audit.patients:,} patient{'s' * (audit.patients != 1)}"
     return [

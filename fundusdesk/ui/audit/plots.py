@@ -1,7 +1,7 @@
 """The audit's plots. They are painted directly: matplotlib would take a second to load."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -18,6 +18,7 @@ from fundusdesk.ui.widgets.basics import tip_text
 _ALIGN = Qt.AlignmentFlag
 _CENTRE, _RIGHT = _ALIGN.AlignCenter, _ALIGN.AlignRight | _ALIGN.AlignVCenter
 _LINE, _AXIS, _WIDEST_BAR = 22, 52, 64
+_HEADS = (LEVEL_NAMES[0], *(name.removesuffix(" DR") for name in LEVEL_NAMES[1:]))
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,6 @@ class BarPlot(_Plot):
 class AgreementPlot(_Plot):
     """A row for each of the grader's levels, and a column for each of the other reader's."""
 
-    _HEADS: Mapping[int, str] = {n: LEVEL_NAMES[n].removesuffix(" DR") for n in LEVELS} | {
-        0: "no DR"
-    }
-
     def __init__(self) -> None:
         super().__init__("Agreement by grade")
         self.agreement = Agreement()
@@ -144,16 +141,20 @@ class AgreementPlot(_Plot):
         if not (agreement := self.agreement):
             painter.drawText(self.rect(), _CENTRE, "Nothing was graded in this period")
             return
-        width, height = self.width() / (len(LEVELS) + 2), (self.height() - _LINE) / len(LEVELS)
-        for place, head in enumerate([*self._HEADS.values(), "the same"], 1):
-            painter.drawText(QRectF(width * place, 0, width, _LINE), _CENTRE, head)
+        left = max(map(painter.fontMetrics().horizontalAdvance, _HEADS)) + 8
+        width = (self.width() - left - _AXIS) / len(LEVELS)
+        height = (self.height() - _LINE) / len(LEVELS)
+        for place, head in enumerate(_HEADS):
+            head = painter.fontMetrics().elidedText(head, Qt.TextElideMode.ElideRight, int(width))
+            painter.drawText(QRectF(left + width * place, 0, width, _LINE), _CENTRE, head)
+        painter.drawText(QRectF(self.width() - _AXIS, 0, _AXIS, _LINE), _RIGHT, "same")
         for own in LEVELS:
             top, given = _LINE + height * own, agreement.given(own)
             painter.setPen(theme.colours.of("muted"))
-            painter.drawText(QRectF(0, top, width - 6, height), _RIGHT, self._HEADS[own])
+            painter.drawText(QRectF(0, top, left - 6, height), _RIGHT, _HEADS[own])
             painter.setPen(theme.colours.of("text"))
             for other in LEVELS:
-                box = QRectF(width * (other + 1), top, width, height).adjusted(1, 1, -1, -1)
+                box = QRectF(left + width * other, top, width, height).adjusted(1, 1, -1, -1)
                 painter.fillRect(box, theme.colours.of("window"))
                 if eyes := agreement[own, other]:
                     colour = theme.colours.of("accent" if own == other else "ungradable")
@@ -161,4 +162,4 @@ class AgreementPlot(_Plot):
                     painter.fillRect(box, colour)
                     painter.drawText(box, _CENTRE, f"{eyes:,}")
             same = str(as_share(agreement[own, own], given)) if given else "–"
-            painter.drawText(QRectF(self.width() - width, top, width, height), _CENTRE, same)
+            painter.drawText(QRectF(self.width() - _AXIS, top, _AXIS, height), _RIGHT, same)

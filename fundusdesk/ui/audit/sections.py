@@ -1,7 +1,7 @@
 """The audit's four sections: volume, referrals, agreement, and the disagreements."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QHeaderView, QWidget
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic.agreement import Agreement
@@ -34,7 +34,10 @@ def _fill(table: Table, sheet: Sheet, *, fit: bool = False) -> None:
     header, rows = sheet
     titles = [name[:1].upper() + name[1:] for name in header]
     table.fill([list(map(cell_text, cells)) for cells in rows], titles)
+    modes = QHeaderView.ResizeMode
+    table.horizontalHeader().setSectionResizeMode(modes.ResizeToContents)
     if fit:
+        table.horizontalHeader().setMinimumSectionSize(116)
         table.setFixedHeight(_HEADER + _ROW * table.rowCount())
 
 

@@ -54,8 +54,8 @@ class ThresholdDialog(Dialog):
             )
         else:
             lines.append(
-                f"The clinic can set its own once there are {EYES_NEEDED} of each; "
-                f"so far there are {graded}."
+                f"The clinic can set its own once {EYES_NEEDED} eyes with referable DR and "
+                f"{EYES_NEEDED} without are graded. So far there are {graded}."
             )
         self.threshold.setText("\n".join(lines))
         self.adopt.setEnabled(eyes.enough and self._suggested != current)

@@ -36,12 +36,13 @@ class _Side(QWidget):
         self.visit.setMinimumContentsLength(11)
         self.visit.choose(visit.id)
         self.field = Choice(name="Photograph")
-        self.field.setMinimumContentsLength(14)
+        self.field.setMinimumContentsLength(9)
         self.view, self.badge, self.reason = PhotographView(desk), Badge(), Label(wrap=True)
         self.reason.setMinimumHeight(36)
-        layout = column(
-            row(self.visit, self.field, None, self.badge), self.view, self.reason, gap=6
-        )
+        self.badge.setFixedHeight(30)
+        bar = row(self.visit, self.field, self.badge, self.reason)
+        bar.setStretchFactor(self.reason, 1)
+        layout = column(bar, self.view, gap=6)
         layout.setStretchFactor(self.view, 1)
         self.setLayout(layout)
         for choice in (self.visit, self.field):
@@ -50,7 +51,7 @@ class _Side(QWidget):
     def show_eye(self, eye: str) -> None:
         self.exam = exam = self._desk.store.exam(self.visit.currentData())
         fields = {one.id: one for one in exam.fields(eye)} if exam else {}
-        names = (f"Photograph {n} of {len(fields)}" for n in range(1, len(fields) + 1))
+        names = (f"Shot {n} of {len(fields)}" for n in range(1, len(fields) + 1))
         self.field.offer(zip(names, fields, strict=True), self.field.currentData())
         self.field.setVisible(len(fields) > 1)
         self.view.show_photograph(shown := fields.get(self.field.currentData()))
@@ -83,6 +84,7 @@ class SideBySideDialog(Dialog):
         self.outlines.setChecked(True)
         self.changes = Table(["", *MEASURES])
         self.changes.setFixedHeight(114)
+        self.changes.horizontalHeader().setMinimumSectionSize(120)
         self.changes.setSelectionMode(Table.SelectionMode.NoSelection)
         views, pictures = [side.view for side in self.sides], row(gap=12)
         link_zoom(views)
@@ -121,4 +123,3 @@ class SideBySideDialog(Dialog):
             font = self.changes.font()
             font.setBold(True)
             self.changes.cell(len(rows), place).setFont(font)
-        self.changes.horizontalHeader().setMinimumSectionSize(130)

@@ -69,9 +69,10 @@ class LettersDialog(asking.Dialog):
 
     def accept(self) -> None:
         if printer := printing.choose_printer(self):
-            store = self._desk.store
-            arguments = ([self._exam_id], Clinic.load(store), printer, self.letters)
-            self._finish_with("Sent to the printer.", print_reports, *arguments)
+            with self._desk.reporting():
+                case = self._case()
+                arguments = ([case.exam.id], case.clinic, printer, self.letters)
+                self._finish_with("Sent to the printer.", print_reports, *arguments)
 
     def _case(self) -> Case:
         """Read afresh, since another window may have graded the exam meanwhile."""

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from fundusdesk.clinic.dates import spelled
 from fundusdesk.imaging.picture import UnreadableError
+from fundusdesk.reports.gp_letter import is_outlined
 from fundusdesk.reports.layers import layers_of, legend_of
 from fundusdesk.reports.letter import Block, Callout, Grid, Letter, Paragraph, Pictures
 from fundusdesk.storage.store import Store
@@ -51,8 +52,8 @@ class Layout:
             for _, shot in block.captioned if isinstance(block, Pictures) else ():
                 with suppress(UnreadableError):
                     if shot:
-                        image = field_picture(store, shot, _PICTURE_PIXELS, True, anonymous)
-                        self._images[shot.id] = image
+                        how = (_PICTURE_PIXELS, is_outlined(shot), anonymous)
+                        self._images[shot.id] = field_picture(store, shot, *how)
 
     def pages(self) -> list[Page]:
         """What will not fit one page is not shrunk further, but goes on to the next."""
@@ -178,7 +179,7 @@ class Layout:
             box = QRectF(left, 0, side, side)
             if shot and shot.id in self._images:
                 strip.put(box, self._images[shot.id])
-                layers += layers_of(shot.outlines)
+                layers += layers_of(shot.outlines if is_outlined(shot) else None)
             else:
                 strip.put(box, LIGHT.of("window"))
                 missing = "The picture could not be read" if shot else "No photograph"
