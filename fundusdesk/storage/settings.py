@@ -47,6 +47,7 @@ class UserSettings(BaseModel):
     """Those who have worked under this account, latest first."""
     blind: bool = False
     recent: list[Path] = []
+    camera_folder: Path | None = None
     shared_folder: Path | None = None
     last_hint: str = ""
 

@@ -27,7 +27,7 @@ from fundusdesk.ui.model_choice import ModelChoice
 from fundusdesk.ui.patients.page import PatientsPage
 from fundusdesk.ui.patients.tray_button import TrayButton
 from fundusdesk.ui.register.find import FindDialog
-from fundusdesk.ui.register.importing import choose_list
+from fundusdesk.ui.register.importing import ImportDialog, choose_list, is_list
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.page import ScreeningPage
 from fundusdesk.ui.screening.watch_bar import WatchBar
@@ -78,6 +78,8 @@ class MainWindow(QMainWindow):
         self.batches.started.connect(self._show_imports)
         self.batches.tray_wanted.connect(self.open_tray)
         self.watch_bar.started.connect(self._show_imports)
+        self.watch_bar.folder_changed.connect(self.screening.empty.show_watched)
+        self.screening.empty.camera_wanted.connect(self.watch_camera)
         self.watch_bar.photograph_wanted.connect(self._show_photograph)
         self.watch_bar.latest_changed.connect(self.screening.follow)
         self.patients.photograph_wanted.connect(self._show_photograph)
@@ -98,7 +100,9 @@ class MainWindow(QMainWindow):
         self._housekeeping.start()
 
     def open_paths(self, paths: list[Path]) -> None:
-        if paths:
+        if is_list(paths):
+            ImportDialog(self, self.desk, paths[0]).open()
+        elif paths:
             self.banner.hide()
             self.show_page(SCREENING)
             self.batches.open(paths)
@@ -134,6 +138,18 @@ class MainWindow(QMainWindow):
 
     def choose_folder(self) -> None:
         self.open_paths(list(filter(None, [asking.choose_folder(self, "Screen a folder")])))
+
+    def watch_camera(self) -> None:
+        last = self.desk.settings.camera_folder
+        if last and last.is_dir():
+            self._watch(last)
+        else:
+            self.choose_watched()
+
+    def choose_watched(self) -> None:
+        last = self.desk.settings.camera_folder
+        if folder := asking.choose_folder(self, "The folder that the camera saves to", last):
+            self._watch(folder)
 
     def open_tray(self) -> None:
         self.patients.open_tray()
@@ -255,15 +271,16 @@ class MainWindow(QMainWindow):
 
     def _seat(self, patient: Patient) -> None:
         if not self.watch_bar.folder:
-            self.choose_watched()
+            self.watch_camera()
         if self.watch_bar.folder:
             self.show_page(SCREENING)
             self.watch_bar.seat_next(patient)
 
-    def choose_watched(self) -> None:
-        if folder := asking.choose_folder(self, "The folder that the camera saves to"):
-            self.batches.last_paths = [folder]
-            self.watch_bar.watch(folder)
+    def _watch(self, folder: Path) -> None:
+        self.desk.change_settings(camera_folder=folder)
+        self.batches.last_paths = [folder]
+        self.show_page(SCREENING)
+        self.watch_bar.watch(folder)
 
     def _toggle_blind(self) -> None:
         self.banner.hide()  # it may hold a tally of results

@@ -120,3 +120,14 @@ def test_a_view_of_the_disc_asks_for_no_retake(user, tmp_path):
     user.page.worklist.step(0)
     user.press(Qt.Key.Key_Return)
     assert (user.photograph.review.grade, user.photograph.review.ungradable) == (0, False)
+
+
+def test_the_camera_s_folder_is_asked_for_once(user, tmp_path):
+    empty, bar = user.page.empty, user.window.watch_bar
+    user.answers = [tmp_path]
+    for _ in range(2):
+        empty.camera.click()
+        assert (bar.folder, empty.title.text()) == (tmp_path, "Ready for the first photograph")
+        bar.stop()
+        assert empty.camera.isVisible()
+    assert len(user.asked) == 1

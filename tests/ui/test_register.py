@@ -16,9 +16,7 @@ def test_a_list_is_previewed_imported_and_undone(user, tmp_path):
     (path := tmp_path / "list.csv").write_text(
         "id,name,dob\n1,<b>Ann</b>,\n2,Bob Demo,03/04/1961\n"
     )
-    user.answers = [path]
-    user.window.import_list()
-    user.wait()
+    user.open(path)
     dialog = user.dialog()
     assert (dialog.tally.text(), names(user)) == ("1 new, 1 left out", [])
     assert "4 Mar 1961 or 3 Apr 1961" in dialog.table.cell(0, 7).text()

@@ -13,16 +13,20 @@ from fundusdesk.ui.widgets.basics import Label, row
 
 DOCS = Path(fundusdesk_docs.__file__).parent
 _FIRST = (
-    *("screening", "reviewing", "patients", "file-names", "quality"),
-    *("training", "models", "figures", "limits", "privacy", "glossary"),
+    *("quick-start", "register", "camera", "screening", "viewer", "reviewing", "patients"),
+    *("follow-up", "letters-and-audit", "quality", "file-names", "files", "privacy", "limits"),
+    *("models", "figures", "training", "glossary"),
 )
+_FOR_CONTRIBUTORS = ("architecture", "benchmarks", "performance")
+"""They are not in the contents, though a link still opens them."""
 
 
 class ManualDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, "Manual", 1040)
+        super().__init__(parent, "Help", 1040)
         self.setMinimumHeight(660)
-        self._pages = sorted(DOCS.glob("*.md"), key=lambda p: (*_FIRST, p.stem).index(p.stem))
+        pages = sorted(page for page in DOCS.glob("*.md") if page.stem not in _FOR_CONTRIBUTORS)
+        self._pages = sorted(pages, key=lambda page: (*_FIRST, page.stem).index(page.stem))
         self.contents, self.text = QListWidget(), QTextBrowser(openExternalLinks=True)
         self.contents.setFixedWidth(230)
         self.contents.addItems(
@@ -40,8 +44,9 @@ class ManualDialog(Dialog):
 
     def _follow(self, link: QUrl) -> None:
         if link.fileName():
+            page = DOCS / link.fileName()
             with QSignalBlocker(self.contents):
-                self.contents.setCurrentRow(self._pages.index(DOCS / link.fileName()))
+                self.contents.setCurrentRow(self._pages.index(page) if page in self._pages else -1)
         # Qt gives Markdown's headings no anchors.
         document = self.text.document()
         for block in map(document.findBlockByNumber, range(document.blockCount())):

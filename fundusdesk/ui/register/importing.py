@@ -38,6 +38,10 @@ def choose_list(parent: QWidget, desk: Desk) -> None:
         ImportDialog(parent, desk, path).open()
 
 
+def is_list(paths: list[Path]) -> bool:
+    return len(paths) == 1 and paths[0].suffix.lower() in TABLE_SUFFIXES and paths[0].is_file()
+
+
 class ImportDialog(asking.Dialog):
     def __init__(self, parent: QWidget, desk: Desk, path: Path) -> None:
         super().__init__(parent, "Import a list of patients", 1180)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QWidget
 
@@ -17,6 +17,8 @@ _RECENT_SHOWN = 4
 
 
 class EmptyState(QWidget):
+    camera_wanted = Signal()
+
     def __init__(
         self,
         desk: Desk,
@@ -28,28 +30,37 @@ class EmptyState(QWidget):
         self._desk, self._open = desk, open_paths
         icon = Label()
         icon.setPixmap(QIcon(str(ICON)).pixmap(84))
-        title = Label("Drop a folder of fundus photographs here", "title")
-        detail = Label("Each gets a result and a heat map. Nothing leaves this computer.", "muted")
-        formats = Label("JPEG, PNG, TIFF, BMP, WebP and DICOM", "small")
-        for label in (icon, title, detail, formats):
+        self.title, self._detail = Label(role="title"), Label(role="muted", wrap=True)
+        hint = Label("New here? F1 opens the quick start.", "small")
+        for label in (icon, self.title, self._detail, hint):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.sample = Button("Try the sample", lambda: open_paths([SAMPLE]), icon="eye-outline")
         self._earlier = Button("Earlier results", show_earlier, icon="history")
+        self.camera = Button("Watch the camera", self.camera_wanted.emit, icon="camera-outline")
         buttons = row(
             None,
             Button("Open folder…", choose_folder, "primary", "folder-open-outline"),
+            self.camera,
             self.sample,
             self._earlier,
             None,
         )
         self._recent = column(gap=0)
-        card = frame(
-            column(icon, 6, title, detail, 14, buttons, 4, formats, 6, self._recent, margin=44),
-            "drop",
-        )
+        self._offers = frame(column(14, buttons, 4, hint, 6, self._recent))
+        card = frame(column(icon, 6, self.title, self._detail, self._offers, margin=44), "drop")
         card.setMinimumWidth(640)
         self.setLayout(column(None, row(None, card, None), None))
         desk.settings_changed.connect(self.refresh)
+        self.show_watched(None)
+
+    def show_watched(self, folder: Path | None) -> None:
+        self._offers.setVisible(folder is None)
+        if folder:
+            self.title.setText("Ready for the first photograph")
+            self._detail.setText(f"It appears here when the camera saves it to {folder}")
+        else:
+            self.title.setText("Drop a folder of fundus photographs here")
+            self._detail.setText("Each gets a result and a heat map. Nothing leaves this computer.")
 
     def refresh(self) -> None:
         self._earlier.setVisible(has_photographs(self._desk.store))

@@ -36,6 +36,8 @@ _SEATED_MINUTES = 10  # after the last shot; a forgotten name must not take the 
 
 class WatchBar(QWidget):
     started = Signal(tuple)
+    folder_changed = Signal(object)
+    """The watched folder, or None."""
     photograph_wanted = Signal(int)
     latest_changed = Signal(object)
     """The id of a new shot, or None once its patient has left."""
@@ -78,12 +80,14 @@ class WatchBar(QWidget):
         self.seat(None)
         self._job = self._desk.with_models(screening.watch, folder, Kept(Chair))
         self._job.on(event=self._hear, ended=lambda _: self.stop())
+        self.folder_changed.emit(folder)
         self.show()
 
     def stop(self) -> None:
         if self._job:
             self._job.abandon()
         self.folder = None
+        self.folder_changed.emit(None)
         self.retake.clear()
         self.hide()
 

@@ -66,8 +66,8 @@ def _box(parent: QWidget | None, title: str, detail: str) -> QMessageBox:
     return box
 
 
-def choose_folder(parent: QWidget, title: str) -> Path | None:
-    chosen = QFileDialog.getExistingDirectory(parent, title)
+def choose_folder(parent: QWidget, title: str, start: Path | None = None) -> Path | None:
+    chosen = QFileDialog.getExistingDirectory(parent, title, str(start or ""))
     return Path(chosen) if chosen else None
 
 
