@@ -1,11 +1,11 @@
 """Patients, and when two descriptions are of one person. Equal ids alone never are."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from datetime import date
 
+from fundusdesk.clinic.spelling import folded
 from fundusdesk.errors import UserError
 
 MAX_NAME = 120
@@ -73,9 +73,7 @@ def real_name(person: Person) -> frozenset[str]:
     """Its words, without order, case or accents. Empty for a stand-in such as `Anonymous`."""
     if person.name in ("", person.id):
         return frozenset()
-    letters = unicodedata.normalize("NFKD", person.name.casefold())
-    plain = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
-    words = frozenset(re.split(r"[\s,.^_-]+", plain)) - {""}
+    words = frozenset(re.split(r"[\s,.^_\u2010-\u2015-]+", folded(person.name))) - {""}
     unnamed = all(is_stand_in(word) or _NO_NAME.fullmatch(word) for word in words)
     return frozenset() if unnamed else words
 

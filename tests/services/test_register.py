@@ -5,6 +5,7 @@ import xlsxwriter
 from helpers import analysis, file_away
 
 from fundusdesk.cli import run
+from fundusdesk.clinic.dates import Order
 from fundusdesk.clinic.evidence import Seat
 from fundusdesk.clinic.eye_notes import EyeNote, Obstacle
 from fundusdesk.clinic.follow_up import Outcome
@@ -67,6 +68,12 @@ def test_a_list_is_read_under_its_title_and_importing_twice_changes_nothing(stor
     }
     assert {row.effect for row in load(LIST).values()} == {Effect.UNCHANGED}
     assert [len(history_of_patient(store, p)) for p in all_patients(store)] == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["Łukasz O\u2019Sample", "OSAMPLE^LUKASZ"])
+def test_a_name_is_the_same_however_its_marks_were_typed(load, name):
+    load(LIST)
+    assert load(f"id,name\nP-77,{name}\n")[2].effect is Effect.UNCHANGED
 
 
 @pytest.mark.parametrize(
@@ -143,6 +150,13 @@ def test_excel_s_numbers_and_dates_are_read_and_its_damage_is_told(store, load):
 
     rows = load([header, [7, "Bob Demo", date(1961, 3, 4)], [8, "Cy Demo", "27/04/1961"]])
     assert ("swapped" in rows[2].remark, rows[3].effect) == (True, Effect.NEW)
+
+
+def test_day_numbers_are_not_misread_in_the_order_that_was_given(tmp_path):
+    (path := tmp_path / "list.csv").write_text("id,name,dob\n1,Ann Demo,22398\n")
+    sheet = read_sheet(path)
+    listed = read_patients(sheet, propose_columns(sheet.header), Order.DAY_FIRST, date.today())
+    assert listed.rows[0].entry.person.birth_date == "1961-04-27"
 
 
 def test_repeated_rows_become_one_and_other_languages_are_read(store, load):

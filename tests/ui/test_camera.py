@@ -87,16 +87,17 @@ def test_a_known_patient_is_found_and_seated(user, tmp_path):
 
 def test_a_reason_ends_the_retake_notice_and_completes_the_exam(user, tmp_path):
     bar, store = user.window.watch_bar, user.window.desk.store
-    shots = {"7_left.jpg": analysis(), "7_right.jpg": analysis([Fault.TOO_DARK])}
+    shots = {"7_left.jpg": analysis(), "7_right.jpg": analysis([Fault.TOO_DARK], cataract=0.9)}
     good, poor = user.file(tmp_path, shots)
     bar.folder = tmp_path
     bar.seat(good.patient)
     for shot in (poor, good):
         bar._announce(Arrival(shot, live=True))
-    assert bar.retake.text.text().startswith("Retake the right eye.")
+    assert bar.retake.text.text() == "Retake the right eye. The photograph is too dark."
     bar.retake.button.click()
     assert not bar.retake.isHidden()
     dialog = user.dialog()
+    assert dialog.focusWidget() is dialog.obstacles["R"]
     dialog.acuities["R"].setText("sixty")
     dialog.obstacles["R"].choose("cloudy")
     dialog.confirm.click()
@@ -131,3 +132,16 @@ def test_the_camera_s_folder_is_asked_for_once(user, tmp_path):
         bar.stop()
         assert empty.camera.isVisible()
     assert len(user.asked) == 1
+
+
+def test_seating_tells_of_a_referral_that_a_later_exam_left_open(user, tmp_path):
+    visits = {"7_20240301_left.jpg": analysis(referable=0.5), "7_20250301_left.jpg": analysis()}
+    first, _ = user.file(tmp_path, visits)
+    bar = user.window.watch_bar
+    bar.folder = tmp_path
+    bar.seat(first.patient)
+    assert bar.last_visit.text() == (
+        "Last exam 1 Mar 2025: Retake (not yet graded). The referral of 1 Mar 2024 is still open"
+    )
+    user.window.blind.click()
+    assert bar.last_visit.text() == "Last exam 1 Mar 2025: To grade"

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import fundusdesk_docs
 from PySide6.QtCore import QSignalBlocker, QUrl
+from PySide6.QtGui import QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QListWidget, QTextBrowser, QWidget
 
 from fundusdesk import __version__
+from fundusdesk.ui.theme import theme
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Label, row
 
@@ -47,10 +49,32 @@ class ManualDialog(Dialog):
             page = DOCS / link.fileName()
             with QSignalBlocker(self.contents):
                 self.contents.setCurrentRow(self._pages.index(page) if page in self._pages else -1)
-        # Qt gives Markdown's headings no anchors.
         document = self.text.document()
+        _space_out(document)
+        # Qt gives Markdown's headings no anchors.
         for block in map(document.findBlockByNumber, range(document.blockCount())):
             anchor = re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-")
             if block.blockFormat().headingLevel() and anchor == link.fragment():
                 top = document.documentLayout().blockBoundingRect(block).top()
                 self.text.verticalScrollBar().setValue(round(top))
+
+
+def _space_out(document: QTextDocument) -> None:
+    """Qt sets Markdown solid, and no style sheet reaches it."""
+    whole = QTextCursor(document)
+    whole.beginEditBlock()
+    for block in map(document.findBlockByNumber, range(document.blockCount())):
+        cursor, style = QTextCursor(block), block.blockFormat()
+        if not cursor.currentTable():
+            gap = 2 if block.textList() or style.nonBreakableLines() else 8
+            style.setTopMargin(14 if style.headingLevel() and block.blockNumber() else 0)
+            style.setBottomMargin(gap)
+            cursor.setBlockFormat(style)
+    for table in document.rootFrame().childFrames():
+        if isinstance(table, QTextTable):
+            look = table.format()
+            look.setBorderStyle(look.BorderStyle.BorderStyle_Solid)
+            look.setBorderBrush(theme.colours.of("line"))
+            look.setBottomMargin(8)
+            table.setFormat(look)
+    whole.endEditBlock()

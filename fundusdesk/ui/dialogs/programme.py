@@ -23,6 +23,7 @@ class ProgrammeForm(QWidget):
             side, line = divmod(number, 4)
             name = OUTCOME_NAMES[outcome]
             box = self.intervals[outcome] = _number(name, MAX_DAYS, " days")
+            box.valueChanged.connect(lambda n, box=box: box.setSuffix(" day" + "s" * (n != 1)))
             box.setValue(programme.days(outcome))
             box.setToolTip(f"By default {time_frame_text(outcome, DEFAULT_DAYS[outcome])}")
             grid.addWidget(Label(name), line, 2 * side)

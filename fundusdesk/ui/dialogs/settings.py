@@ -50,7 +50,7 @@ class SettingsDialog(asking.Dialog):
             ("Follow-up", column(self.programme)),
             ("Records", self._records()),
         ):
-            self.tabs.addTab(frame(column(10, layout)), title)
+            self.tabs.addTab(frame(column(10, layout, None)), title)
         self.lay_out(self.tabs, confirm="Save")
 
     def accept(self) -> None:

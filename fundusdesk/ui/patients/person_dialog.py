@@ -5,9 +5,9 @@ from datetime import date
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QSizePolicy, QWidget
 
-from fundusdesk.clinic.dates import possible_dates, typed_birth_date
+from fundusdesk.clinic.dates import possible_dates, spelled, typed_birth_date
 from fundusdesk.clinic.patients import MAX_NAME, Patient, Person, check_person, contradict
 from fundusdesk.errors import UserError
 from fundusdesk.services import register
@@ -15,7 +15,7 @@ from fundusdesk.storage.patients import patients_with_id, search_patients
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of, save_entry
-from fundusdesk.ui.register.wording import last_visit_text
+from fundusdesk.ui.register.wording import last_visit
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Choice, Label, row
 
@@ -41,9 +41,10 @@ class PersonDialog(asking.Dialog):
         self.day = QLineEdit(day or date.today().isoformat())
         self.matches = QListWidget()
         self.matches.setAccessibleName("Patients on record")
-        self.matches.setFixedHeight(104)
+        self.matches.setMinimumHeight(104)
+        self.matches.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.matches.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.last_visit = Label(role="heading", wrap=True)
+        self.last_visit = Label(role="visit", wrap=True)
         self.form = QFormLayout()
         self.form.addRow("Patient id", self.patient)
         self.form.addRow("Name", self.name)
@@ -79,10 +80,10 @@ class PersonDialog(asking.Dialog):
         raise NotImplementedError
 
     def _offer_records(self) -> None:
-        self.form.insertRow(2, "On record", self.matches)
+        self.form.addRow("On record", self.matches)
         self.form.addRow("", self.last_visit)
         self.birth_date.textEdited.connect(self._seek_born)
-        for box in (self.patient, self.name):
+        for box in (self.patient, self.name, self.birth_date):
             down = QShortcut(QKeySequence("Down"), box, self._enter_list)
             down.setContext(Qt.ShortcutContext.WidgetShortcut)
 
@@ -103,7 +104,7 @@ class PersonDialog(asking.Dialog):
             namesakes, question = search_patients(store, person.id), "Is this the patient?"
         namesakes.sort(key=lambda other: contradict(person, other.person))
         for other in namesakes[:_MOST_ASKED]:
-            known = f"{_line(other)}\n{last_visit_text(self._desk, other)}"
+            known = f"{_line(other)}\n{last_visit(self._desk, other)[0]}"
             answer = asking.ask(self, question, known, SAME, ANOTHER)
             if answer != ANOTHER:
                 return self._completed(other, person) if answer else None
@@ -120,7 +121,7 @@ class PersonDialog(asking.Dialog):
     def _fill(self, person: Person) -> None:
         self.patient.setText(person.id)
         self.name.setText(person.name)
-        self.birth_date.setText(person.birth_date)
+        self.birth_date.setText(spelled(person.birth_date))
         self.sex.choose(person.sex)
 
     def _another_id(self, text: str) -> None:
@@ -128,7 +129,8 @@ class PersonDialog(asking.Dialog):
         if self._picked:
             same = text.strip() == self._picked.person.id
             person = self._picked.person if same else Person("")
-            for box, theirs in ((self.name, person.name), (self.birth_date, person.birth_date)):
+            born = spelled(person.birth_date)
+            for box, theirs in ((self.name, person.name), (self.birth_date, born)):
                 if not box.isModified():
                     box.setText(theirs)
             self.sex.choose(person.sex)
@@ -155,7 +157,7 @@ class PersonDialog(asking.Dialog):
     def _pick(self) -> None:
         self._picked = self._found[self.matches.currentRow()]
         self._fill(self._picked.person)
-        self.last_visit.setText(last_visit_text(self._desk, self._picked))
+        self.last_visit.say(*last_visit(self._desk, self._picked))
 
 
 def _line(patient: Patient) -> str:

@@ -30,7 +30,7 @@ class PatientCard(QFrame):
         self._exams: list[Exam] = []
         self.title, self.details = Label(role="title", wrap=True), Label(role="muted", wrap=True)
         self.contacts = Label(wrap=True)
-        self.visits = Table(["Exam", "Right", "Left", "Outcome"])
+        self.visits = Table(["Exam", "Right acuity", "Left acuity", "Outcome"])
         self.visits.activated.connect(self.open_exam)
         self._none = Label("No exam yet. Photographs with this id will be filed here.", "muted")
         self.open = Button("Open exam", self.open_exam, "primary")
@@ -61,7 +61,7 @@ class PatientCard(QFrame):
         known = {
             "GP": contacts.gp,
             "Phone": contacts.phone,
-            "Acuity": acuity_text(desk, patient, "9"),
+            "Acuity": acuity_text(desk, patient),
         }
         self.contacts.say("\n".join(f"{name}: {text}" for name, text in known.items() if text))
         self.visits.fill(

@@ -30,6 +30,7 @@ class EntryDialog(PersonDialog):
         entry = register.entry_of(desk.store, patient) if patient else Entry(Person(""))
         self.gp = QLineEdit(entry.contacts.gp, maxLength=MAX_CONTACT)
         self.gp.setPlaceholderText("Name, practice and address, as the GP's letter prints them")
+        self.gp.setCursorPosition(0)
         self.phone = QLineEdit(entry.contacts.phone, maxLength=MAX_CONTACT)
         self.right, self.left = (QLineEdit(text, maxLength=MAX_ACUITY) for text in entry.acuities)
         self.form.addRow("Phone", self.phone)

@@ -21,12 +21,15 @@ from fundusdesk.ui.widgets.basics import Choice, Label
 
 
 class EyeNotesDialog(Dialog):
-    def __init__(self, parent: QWidget, desk: Desk, patient: Patient, day: str) -> None:
+    def __init__(
+        self, parent: QWidget, desk: Desk, patient: Patient, day: str, failed: str = ""
+    ) -> None:
+        """`failed` is an eye whose reason is wanted first, or blank."""
         super().__init__(parent, "Acuity, and eyes not photographed", 600)
         self._desk, self._patient, self._day = desk, patient, day
         self.acuities: dict[str, QLineEdit] = {}
         self.obstacles: dict[str, Choice] = {}
-        reasons = [("", ""), *((obstacle.label, obstacle.value) for obstacle in Obstacle)]
+        reasons = [("–", ""), *((obstacle.label, obstacle.value) for obstacle in Obstacle)]
         grid = QGridLayout()
         grid.setColumnStretch(2, 1)
         grid.addWidget(Label("Acuity", "muted"), 0, 1)
@@ -45,6 +48,8 @@ class EyeNotesDialog(Dialog):
         whose = Label(f"{patient.person}, {spelled(day)}", "muted", wrap=True)
         self.lay_out(whose, grid, Label(hint, "small"), confirm="Save")
         self.setTabOrder(*self.acuities.values())
+        if failed:
+            self.obstacles[failed].setFocus()
 
     def accept(self) -> None:
         desk, patient, notes = self._desk, self._patient, {}

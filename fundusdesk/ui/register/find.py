@@ -76,7 +76,7 @@ class FindDialog(Dialog):
         if self.search.text().strip():
             self.hint.setText("Nobody on record matches.")
         elif registered := count_registered(self._desk.store):
-            self.hint.setText(f"Patients in the register: {registered:,}")
+            self.hint.setText(f"Type to search. Patients in the register: {registered:,}")
         else:
             self.hint.setText("The register is empty. Import your clinic's list from Excel or CSV.")
         self._show_current()

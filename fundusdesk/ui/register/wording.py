@@ -1,5 +1,7 @@
 """A patient's last visit and acuity in a line each. A masked result stays masked."""
 
+from datetime import date
+
 from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.patients import Patient
@@ -9,6 +11,8 @@ from fundusdesk.storage.patients import exams_of
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.masking import is_hidden
 
+_EVER = str(date.max)
+
 
 def outcome_text(desk: Desk, exam: Exam) -> str:
     if is_hidden(desk, exam):
@@ -17,15 +21,21 @@ def outcome_text(desk: Desk, exam: Exam) -> str:
     return OUTCOME_NAMES[exam.outcome] + " (not yet graded)" * provisional
 
 
-def last_visit_text(desk: Desk, patient: Patient, before: str = "9") -> str:
-    last = next((exam for exam in exams_of(desk.store, patient) if exam.day < before), None)
-    if last is None:
-        return "No earlier exam"
-    still_open = last.outcome.is_referral and not (last.follow_up.closure or is_hidden(desk, last))
-    return f"Last exam {spelled(last.day)}: {outcome_text(desk, last)}{', still open' * still_open}"
+def last_visit(desk: Desk, patient: Patient, before: str = _EVER) -> tuple[str, str]:
+    """Its text, and its tone. A later exam does not end an earlier one's referral."""
+    exams = [exam for exam in exams_of(desk.store, patient) if exam.day < before]
+    if not exams:
+        return "No earlier exam", ""
+    last = exams[0]
+    text = f"Last exam {spelled(last.day)}: {outcome_text(desk, last)}"
+    for exam in exams:
+        if exam.owed and exam.owed.is_referral and not is_hidden(desk, exam):
+            earlier = f". The referral of {spelled(exam.day)} is"
+            return f"{text}{',' if exam is last else earlier} still open", "refer"
+    return text, ""
 
 
-def acuity_text(desk: Desk, patient: Patient, day: str) -> str:
+def acuity_text(desk: Desk, patient: Patient, day: str = _EVER) -> str:
     """The latest that was known by that day."""
     known = ((eye, latest_acuity(desk.store, patient, day, eye)[0]) for eye in EYES)
     return ", ".join(f"{'right' if e == 'R' else 'left'} {acuity}" for e, acuity in known if acuity)

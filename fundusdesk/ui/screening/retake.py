@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection
 
 from PySide6.QtWidgets import QApplication
 
+from fundusdesk.analysis.reasons import Code, Reason
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.intake.watching import Arrival
-from fundusdesk.reports.record_wording import EYE_NAMES, photograph_reason
+from fundusdesk.reports.record_wording import EYE_NAMES
+from fundusdesk.reports.wording import reasons_text
 from fundusdesk.ui.widgets.status import Banner
 
 
@@ -47,7 +49,7 @@ class RetakeNotice(Banner):
             return
         lines = [
             f"Retake {f'the {EYE_NAMES[eye].lower()}' if eye else poor.path.name}. "
-            + photograph_reason(poor)
+            + _fault_text(poor)
             for eye, poor in self._poor.items()
         ]
         offer = ("Could not be photographed…", self._offer_reason)
@@ -60,6 +62,13 @@ class RetakeNotice(Banner):
     def _offer_reason(self) -> None:
         self.show()  # until a reason has in fact been given
         self._give_reason()
+
+
+def _fault_text(shot: Photograph) -> str:
+    """Never a disease: the patient can read this from their chair."""
+    reasons = shot.analysis.verdict.reasons
+    faults = [Reason(Code.POOR, r.values) for r in reasons if r.code in (Code.POOR, Code.RETAKE)]
+    return reasons_text(faults or reasons)
 
 
 def _replaces(shot: Photograph, poor: Photograph) -> bool:

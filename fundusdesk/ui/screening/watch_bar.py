@@ -23,7 +23,7 @@ from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of
 from fundusdesk.ui.register.eye_notes import EyeNotesDialog
 from fundusdesk.ui.register.seating import SeatDialog
-from fundusdesk.ui.register.wording import last_visit_text
+from fundusdesk.ui.register.wording import last_visit
 from fundusdesk.ui.screening.checklist import EyeChecklist
 from fundusdesk.ui.screening.retake import RetakeNotice
 from fundusdesk.ui.widgets import asking
@@ -54,6 +54,7 @@ class WatchBar(QWidget):
         self._leaving = QTimer(self, singleShot=True, interval=_SEATED_MINUTES * 60_000)
         self._leaving.timeout.connect(lambda: self.seat(None))
         self.who, self.about = Label(role="heading", wrap=True), Label(role="muted", wrap=True)
+        self.last_visit = Label(role="visit", wrap=True)
         self.eyes = {eye: EyeChecklist(eye, self.note_eyes) for eye in EYES}
         self.retake = RetakeNotice(self.note_eyes)
         self.done = Button("Patient done", self._finish)
@@ -65,7 +66,7 @@ class WatchBar(QWidget):
         )
         menu.addAction("Stop watching", self.stop)
         more.setMenu(menu)
-        whose = column(self.who, self.about, gap=0)
+        whose = column(self.who, self.about, self.last_visit, gap=0)
         bar = row(8, whose, *self.eyes.values(), 8, self.done, self.next, more, margin=5)
         bar.setStretchFactor(whose, 1)
         self.setLayout(column(frame(bar, "bar"), self.retake, gap=0))
@@ -109,7 +110,8 @@ class WatchBar(QWidget):
         patient, day, _ = self._visit()
         if patient:
             self._leaving.start()
-            dialog = EyeNotesDialog(self, self._desk, patient, day)
+            failed = next(filter(None, self.retake.eyes), "")
+            dialog = EyeNotesDialog(self, self._desk, patient, day, failed)
             dialog.accepted.connect(self._give_up_retakes)
             dialog.open()
 
@@ -148,14 +150,15 @@ class WatchBar(QWidget):
         (patient, day, exam), notes = self._visit(), self._notes()
         lines = [self._state]
         if patient:
-            lines = [details_of(patient.person), last_visit_text(self._desk, patient, day)]
+            lines = [details_of(patient.person)]
             lines += ["A shot is of an unknown eye"] * bool(
                 exam and any(s.judged for s in exam.of_eye(""))
             )
         named = f"{'Seated' if self.seated else 'Latest shot'}: {patient.person}" if patient else ""
         self.who.setText(named or "Nobody is seated")
         self.who.setToolTip(tip_text(self._state))
-        self.about.setText(" · ".join(filter(None, lines)))
+        self.about.say(" · ".join(filter(None, lines)))
+        self.last_visit.say(*(last_visit(self._desk, patient, day) if patient else ("", "")))
         self.done.setVisible(self.seated is not None)
         self.show_latest.setEnabled(bool(self._latest))
         for eye, checklist in self.eyes.items():

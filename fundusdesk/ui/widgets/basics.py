@@ -42,8 +42,10 @@ class Label(QLabel):
     def setText(self, text: str) -> None:
         super().setText(printable(text))
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, tone: str = "") -> None:
         """Show the text, or take no room if there is none."""
+        if tone != (self.property("tone") or ""):
+            set_tone(self, tone)
         self.setText(text)
         self.setVisible(bool(text))
 
