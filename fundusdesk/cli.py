@@ -12,6 +12,7 @@ import typer
 from fundusdesk import __version__
 from fundusdesk.commands import (
     checks,
+    clinic_audit,
     due,
     evaluate,
     models,
@@ -41,6 +42,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "watch": screen.watch,
     "register": register.register,
     "due": due.due,
+    "clinic-audit": clinic_audit.clinic_audit,
     "models": models.models,
     "audit": train.audit,
     "train": train.train,

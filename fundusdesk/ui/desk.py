@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from fundusdesk.errors import UserError
 from fundusdesk.reports.model_names import model_title
 from fundusdesk.services.screeners import Screeners
+from fundusdesk.storage.programme import read_programme
 from fundusdesk.storage.settings import UserSettings
 from fundusdesk.storage.store import Store
 from fundusdesk.ui.background.engine import Kept, Opened, Work
@@ -63,8 +64,15 @@ class Desk(QObject):
         self.settings_changed.emit()
 
     def sign_in(self, grader: str) -> None:
-        """Nobody can undo the work of whoever was here before."""
+        """Nobody can undo the work of whoever was here before. A known name keeps its spelling, or
+        "al" could give the second opinion on Al's grades."""
         before = self.settings
+        names = (
+            before.grader,
+            *before.graders,
+            *read_programme(self.store.database).second_graders,
+        )
+        grader = next((name for name in names if name.casefold() == grader.casefold()), grader)
         if grader != before.grader:
             known = dict.fromkeys(filter(None, [grader, before.grader, *before.graders]))
             self.change_settings(grader=grader, graders=list(known)[:_GRADERS_KEPT])

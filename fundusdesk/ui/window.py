@@ -5,42 +5,42 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from fundusdesk import NOTICE
 from fundusdesk.clinic.patients import Patient
-from fundusdesk.folders import ICON, SAMPLE
+from fundusdesk.folders import SAMPLE
 from fundusdesk.intake.naming import NamingRule
 from fundusdesk.services import screening
+from fundusdesk.ui.audit.page import AuditPage
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.dialogs.export import ExportDialog
 from fundusdesk.ui.dialogs.grouping import GroupingDialog
 from fundusdesk.ui.dialogs.manual import ManualDialog
 from fundusdesk.ui.dialogs.settings import SettingsDialog
-from fundusdesk.ui.dialogs.summary import SummaryDialog
 from fundusdesk.ui.due.page import DuePage
 from fundusdesk.ui.grader_choice import GraderChoice
 from fundusdesk.ui.grading.page import GradingPage
 from fundusdesk.ui.housekeeping import Housekeeping
 from fundusdesk.ui.model_choice import ModelChoice
 from fundusdesk.ui.patients.page import PatientsPage
-from fundusdesk.ui.patients.tray_button import TrayButton
 from fundusdesk.ui.register.find import FindDialog
 from fundusdesk.ui.register.importing import ImportDialog, choose_list, is_list
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.page import ScreeningPage
 from fundusdesk.ui.screening.watch_bar import WatchBar
 from fundusdesk.ui.theme import theme
+from fundusdesk.ui.top_bar import TopBar
 from fundusdesk.ui.widgets import asking
-from fundusdesk.ui.widgets.basics import Button, Label, column, frame, row, shortcut
+from fundusdesk.ui.widgets.basics import Label, column, frame, row, shortcut
 from fundusdesk.ui.widgets.status import Banner, Notices
 
 if TYPE_CHECKING:
     from fundusdesk.ui.training.page import TrainerPage
 
-_PAGES = ("Screening", "Grading", "Patients", "Due", "Trainer")
-SCREENING, GRADING, PATIENTS, DUE, TRAINER = range(len(_PAGES))
+_PAGES = ("Screening", "Grading", "Patients", "Due", "Audit", "Trainer")
+SCREENING, GRADING, PATIENTS, DUE, AUDIT, TRAINER = range(len(_PAGES))
 
 
 class MainWindow(QMainWindow):
@@ -57,18 +57,24 @@ class MainWindow(QMainWindow):
         self.patients = PatientsPage(desk, self.choose_grouping)
         self.trainer: TrainerPage | None = None
         self.pages = QStackedWidget()
-        self.grading, self.due = GradingPage(desk), DuePage(desk)
-        for page in (self.screening, self.grading, self.patients, self.due):
+        self.grading, self.due, self.audit = GradingPage(desk), DuePage(desk), AuditPage(desk)
+        for page in (self.screening, self.grading, self.patients, self.due, self.audit):
             self.pages.addWidget(page)
         self.grader, self.model = GraderChoice(desk), ModelChoice(desk)
         notice, model = Label(NOTICE, "small"), Label("Model", "small")
         foot = frame(row(8, notice, None, self.grader, 6, model, self.model, 4, margin=2), "foot")
-        body = column(
-            self._bar(), self.watch_bar, self.notices, self.banner, self.pages, foot, gap=0
-        )
+        bar = self._bar = TopBar(_PAGES, self._open_menu(), self._main_menu())
+        self.tabs, self.tray_button, self.blind = bar.tabs, bar.tray, bar.blind
+        body = column(bar, self.watch_bar, self.notices, self.banner, self.pages, foot, gap=0)
         body.setStretchFactor(self.pages, 1)
+        self.pages.setMinimumHeight(400)  # notices must not push the window off a small screen
         self.setCentralWidget(frame(body))
 
+        bar.page_wanted.connect(self.show_page)
+        bar.tray_wanted.connect(self.open_tray)
+        bar.find_wanted.connect(self.find_patient)
+        bar.export_wanted.connect(self.export)
+        bar.blind.clicked.connect(self._toggle_blind)
         desk.message.connect(self.banner.say)
         desk.jobs.noticed.connect(self.notices.add)
         desk.settings_changed.connect(self._follow_settings)
@@ -87,8 +93,9 @@ class MainWindow(QMainWindow):
         self.screening.review.exam_wanted.connect(self.grade_exam)
         self.patients.grading_wanted.connect(self.grade_exam)
         self.due.exam_wanted.connect(self.show_exam)
+        self.audit.exam_wanted.connect(self.show_exam)
         self.patients.tray_counted.connect(self.tray_button.show_tray)
-        shortcut(self, "Ctrl+T", self.open_tray)
+        shortcut(self, "Ctrl+I", self.tabs[AUDIT].click)
         shortcut(self, "Ctrl+Z", self.screening.review.take_back)
         self._follow_settings()
         self.show_page(SCREENING)
@@ -115,8 +122,7 @@ class MainWindow(QMainWindow):
             self.pages.addWidget(self.trainer)
         self.pages.setCurrentIndex(number)
         self.banner.drop_news()
-        for index, tab in enumerate(self.tabs):
-            tab.setChecked(index == number)
+        self._bar.show_page(number)
 
     def show_exam(self, exam_id: int) -> None:
         self.patients.worklist.reveal(exam_id)
@@ -171,6 +177,9 @@ class MainWindow(QMainWindow):
         if page == DUE:
             self.due.save_list()
             return
+        if page == AUDIT:
+            self.audit.save_spreadsheet()
+            return
         worklist = (self.patients if page in (GRADING, PATIENTS) else self.screening).worklist
         ExportDialog(self, self.desk, worklist.scope_query, worklist.scope.currentText()).open()
 
@@ -188,50 +197,6 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.screening.review.save_note()
-
-    def _bar(self) -> QWidget:
-        icon = Label()
-        icon.setPixmap(QIcon(str(ICON)).pixmap(26))
-        self.tabs = [
-            Button(name, partial(self.show_page, n), "tab") for n, name in enumerate(_PAGES)
-        ]
-        for number, tab in enumerate(self.tabs, 1):
-            tab.setCheckable(True)
-            shortcut(self, f"Ctrl+{number}", tab.click)
-        self.tray_button = TrayButton(self.open_tray, "pill")
-        self.blind = Button(
-            "Blind",
-            self._toggle_blind,
-            icon="eye-off-outline",
-            tip="Hide the model's result until you have graded (Ctrl+B)",
-        )
-        self.blind.setCheckable(True)
-        shortcut(self, "Ctrl+B", self.blind.click)
-        opening, more = (
-            Button("Open", icon="folder-open-outline"),
-            Button("", role="quiet", icon="menu", tip="Menu"),
-        )
-        opening.setMenu(self._open_menu())
-        more.setMenu(self._main_menu())
-        find = Button("Find patient", self.find_patient, icon="magnify", tip="Ctrl+K")
-        shortcut(self, "Ctrl+K", self.find_patient)
-        export = Button("Export…", self.export, "primary", "tray-arrow-up", "Ctrl+E")
-        shortcut(self, "Ctrl+E", self.export)
-        brand = (12, icon, Label("FundusDesk", "brand"), 18, row(*self.tabs, gap=0))
-        return frame(
-            row(
-                *brand,
-                self.tray_button,
-                None,
-                find,
-                self.blind,
-                opening,
-                export,
-                more,
-                8,
-            ),
-            "bar",
-        )
 
     def _open_menu(self) -> QMenu:
         menu = QMenu(self)
@@ -252,9 +217,6 @@ class MainWindow(QMainWindow):
 
     def _main_menu(self) -> QMenu:
         menu = QMenu(self)
-        menu.addAction(
-            "Summary…", QKeySequence("Ctrl+I"), lambda: SummaryDialog(self, self.desk).open()
-        )
         menu.addAction(
             "Settings…", QKeySequence("Ctrl+,"), lambda: SettingsDialog(self, self.desk).open()
         )

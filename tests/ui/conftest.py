@@ -31,6 +31,7 @@ class User:
         patients = self.window.patients
         lists = (self.page.worklist, patients.worklist, patients.counter, patients.tray.refresher)
         lists += (self.window.grading.queue, self.window.due.refresher)
+        lists += (self.window.audit.refresher,)
         wait_until(
             lambda: self.window.desk.jobs.idle and all(w.settled for w in lists) and condition(),
             120,

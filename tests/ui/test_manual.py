@@ -28,6 +28,7 @@ def test_every_link_opens_its_page_at_its_section(qtbot):
     links = [
         (name, QUrl(link)) for name in pages for link in re.findall(r"\]\((\S+?)\)", pages[name])
     ]
+    links = [(name, link) for name, link in links if link.isRelative()]
     assert any(link.fragment() for _, link in links)
     for name, link in links:
         manual.text.setSource(QUrl.fromLocalFile(DOCS / name))

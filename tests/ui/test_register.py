@@ -86,3 +86,5 @@ def test_settings_keep_the_contact_and_a_new_grader_cannot_undo_the_last_one_s_w
     user.window.grader.names.aboutToShow.emit()
     user.window.grader.names.actions()[0].trigger()
     assert desk.settings.who == "First Grader"
+    desk.sign_in("second grader")
+    assert desk.settings.who == "Second Grader"

@@ -23,13 +23,19 @@ _FOR_CONTRIBUTORS = ("architecture", "benchmarks", "performance")
 """They are not in the contents, though a link still opens them."""
 
 
+class _MarkdownBrowser(QTextBrowser):
+    def doSetSource(self, link: QUrl | str, *_: object) -> None:  # type: ignore[override]
+        """A link within a page has no suffix, so Qt would read the page again as HTML."""
+        super().doSetSource(link, QTextDocument.ResourceType.MarkdownResource)
+
+
 class ManualDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Help", 1040)
         self.setMinimumHeight(660)
         pages = sorted(page for page in DOCS.glob("*.md") if page.stem not in _FOR_CONTRIBUTORS)
         self._pages = sorted(pages, key=lambda page: (*_FIRST, page.stem).index(page.stem))
-        self.contents, self.text = QListWidget(), QTextBrowser(openExternalLinks=True)
+        self.contents, self.text = QListWidget(), _MarkdownBrowser(openExternalLinks=True)
         self.contents.setFixedWidth(230)
         self.contents.addItems(
             [page.read_text("utf-8").partition("\n")[0].lstrip("# ") for page in self._pages]
@@ -66,7 +72,8 @@ def _space_out(document: QTextDocument) -> None:
     for block in map(document.findBlockByNumber, range(document.blockCount())):
         cursor, style = QTextCursor(block), block.blockFormat()
         if not cursor.currentTable():
-            gap = 2 if block.textList() or style.nonBreakableLines() else 8
+            more_code = style.nonBreakableLines() and block.next().blockFormat().nonBreakableLines()
+            gap = 0 if more_code else 3 if block.textList() else 8
             style.setTopMargin(14 if style.headingLevel() and block.blockNumber() else 0)
             style.setBottomMargin(gap)
             cursor.setBlockFormat(style)
@@ -75,6 +82,7 @@ def _space_out(document: QTextDocument) -> None:
             look = table.format()
             look.setBorderStyle(look.BorderStyle.BorderStyle_Solid)
             look.setBorderBrush(theme.colours.of("line"))
+            look.setTopMargin(6)
             look.setBottomMargin(8)
             table.setFormat(look)
     whole.endEditBlock()

@@ -5,7 +5,7 @@ from datetime import date
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
 
 from fundusdesk.clinic.dates import possible_dates, spelled, typed_birth_date
 from fundusdesk.clinic.patients import MAX_NAME, Patient, Person, check_person, contradict
@@ -17,7 +17,7 @@ from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of, save_entry
 from fundusdesk.ui.register.wording import last_visit
 from fundusdesk.ui.widgets import asking
-from fundusdesk.ui.widgets.basics import Choice, Label, row
+from fundusdesk.ui.widgets.basics import Choice, Label, column, row
 
 SAME, ANOTHER = "Same patient", "Another person"
 
@@ -41,8 +41,7 @@ class PersonDialog(asking.Dialog):
         self.day = QLineEdit(day or date.today().isoformat())
         self.matches = QListWidget()
         self.matches.setAccessibleName("Patients on record")
-        self.matches.setMinimumHeight(104)
-        self.matches.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.matches.setFixedHeight(104)
         self.matches.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.last_visit = Label(role="visit", wrap=True)
         self.form = QFormLayout()
@@ -80,8 +79,8 @@ class PersonDialog(asking.Dialog):
         raise NotImplementedError
 
     def _offer_records(self) -> None:
-        self.form.addRow("On record", self.matches)
-        self.form.addRow("", self.last_visit)
+        self.last_visit.setFixedHeight(36)  # so that picking someone moves nothing
+        self.form.addRow("On record", column(self.matches, self.last_visit, gap=2))
         self.birth_date.textEdited.connect(self._seek_born)
         for box in (self.patient, self.name, self.birth_date):
             down = QShortcut(QKeySequence("Down"), box, self._enter_list)

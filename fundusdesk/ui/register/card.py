@@ -13,7 +13,7 @@ from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of, erase_after_asking
 from fundusdesk.ui.register.entry import EntryDialog
 from fundusdesk.ui.register.eye_notes import EyeNotesDialog
-from fundusdesk.ui.register.wording import acuity_text, outcome_text
+from fundusdesk.ui.register.wording import acuity_text, outcome_text, sides_text
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Button, Label, Table, column, row
 
@@ -30,7 +30,7 @@ class PatientCard(QFrame):
         self._exams: list[Exam] = []
         self.title, self.details = Label(role="title", wrap=True), Label(role="muted", wrap=True)
         self.contacts = Label(wrap=True)
-        self.visits = Table(["Exam", "Right acuity", "Left acuity", "Outcome"])
+        self.visits = Table(["Exam", "Outcome", "Acuity"])
         self.visits.activated.connect(self.open_exam)
         self._none = Label("No exam yet. Photographs with this id will be filed here.", "muted")
         self.open = Button("Open exam", self.open_exam, "primary")
@@ -68,8 +68,8 @@ class PatientCard(QFrame):
             [
                 (
                     spelled(e.day),
-                    *(e.note(eye).acuity or "–" for eye in EYES),
                     outcome_text(desk, e),
+                    sides_text([e.note(eye).acuity for eye in EYES]),
                 )
                 for e in self._exams
             ]

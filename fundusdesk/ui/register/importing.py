@@ -16,6 +16,7 @@ from fundusdesk.tables import TABLE_SUFFIXES
 from fundusdesk.ui import acting
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.register.wording import sides_text
 from fundusdesk.ui.theme import theme
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Choice, Label, Table, column, row, tip_text
@@ -151,12 +152,9 @@ def _preview(store: Store, sheet: Sheet, columns: Columns, order: Order | None) 
 
 def _cells(listed: ListRow) -> list[object]:
     entry, fields = listed.entry, fields_of(listed.entry)
-    acuity = "  ".join(
-        f"{side} {text}" for side, text in zip("RL", entry.acuities, strict=True) if text
-    )
     known = (fields[name] for name in ("name", "birth date", "sex", "GP"))
     effect = f"{listed.effect.capitalize()}{'. ' * bool(listed.remark)}{listed.remark}"
-    return [listed.number, entry.person.id, *known, acuity, effect]
+    return [listed.number, entry.person.id, *known, sides_text(entry.acuities), effect]
 
 
 def _patients(count: int) -> str:

@@ -1,5 +1,6 @@
 """A patient's last visit and acuity in a line each. A masked result stays masked."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from fundusdesk.clinic.dates import spelled
@@ -37,5 +38,9 @@ def last_visit(desk: Desk, patient: Patient, before: str = _EVER) -> tuple[str, 
 
 def acuity_text(desk: Desk, patient: Patient, day: str = _EVER) -> str:
     """The latest that was known by that day."""
-    known = ((eye, latest_acuity(desk.store, patient, day, eye)[0]) for eye in EYES)
-    return ", ".join(f"{'right' if e == 'R' else 'left'} {acuity}" for e, acuity in known if acuity)
+    return sides_text([latest_acuity(desk.store, patient, day, eye)[0] for eye in EYES])
+
+
+def sides_text(acuities: Sequence[str]) -> str:
+    """Such as "R 6/9, L 6/12"."""
+    return ", ".join(f"{eye} {text}" for eye, text in zip(EYES, acuities, strict=True) if text)

@@ -15,6 +15,7 @@ from fundusdesk.ui.widgets.status import Banner
 class RetakeNotice(Banner):
     def __init__(self, give_reason: Callable[[], object]) -> None:
         super().__init__("alarm")
+        self.setProperty("tone", "alarm")  # now, since its buttons are styled only once
         self._give_reason = give_reason
         self._poor: dict[str, Photograph] = {}
         """The latest of each eye."""
