@@ -17,7 +17,7 @@ from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.due.closing import DayBox
 from fundusdesk.ui.lists.placeholder import placeholder
 from fundusdesk.ui.widgets import asking
-from fundusdesk.ui.widgets.basics import Button, Choice, Label, column, frame, row
+from fundusdesk.ui.widgets.basics import Button, Choice, Label, column, frame, row, scrolling
 
 _ALL, _OWN = "All days", "Other dates"
 _TILES = (
@@ -77,7 +77,7 @@ class AuditPage(QWidget):
         self._counting = placeholder("Counting…", "")
         self._blind = placeholder("Blind is on", "These figures would give the results away.")
         self._nothing = placeholder("No exams in this period", "Choose other dates, or All days.")
-        self._counted, self._faces = frame(column(tiles, self.tabs)), QStackedWidget()
+        self._counted, self._faces = scrolling(column(tiles, self.tabs)), QStackedWidget()
         for face in (self._counting, self._blind, self._nothing, self._counted):
             self._faces.addWidget(face)
         bar = row(self.span, self._dates, 8, self.withheld, self.threshold, self.save)

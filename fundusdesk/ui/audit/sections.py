@@ -33,11 +33,12 @@ def cell_text(cell: Cell) -> str:
 def _fill(table: Table, sheet: Sheet, *, fit: bool = False) -> None:
     header, rows = sheet
     titles = [name[:1].upper() + name[1:] for name in header]
+    columns, modes = table.horizontalHeader(), QHeaderView.ResizeMode
+    columns.setSectionResizeMode(modes.Fixed)  # or each new cell would measure its whole column
     table.fill([list(map(cell_text, cells)) for cells in rows], titles)
-    modes = QHeaderView.ResizeMode
-    table.horizontalHeader().setSectionResizeMode(modes.ResizeToContents)
+    columns.setSectionResizeMode(modes.ResizeToContents)
     if fit:
-        table.horizontalHeader().setMinimumSectionSize(116)
+        columns.setMinimumSectionSize(116)
         table.setFixedHeight(_HEADER + _ROW * table.rowCount())
 
 

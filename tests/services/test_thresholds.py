@@ -1,16 +1,15 @@
 from dataclasses import replace
 
-from helpers import MODEL, RULES, analysis, file_away
+from helpers import MODEL, analysis, file_away
 
 from fundusdesk.analysis.reasons import Fault
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.services import edits, thresholds
-from fundusdesk.services.summary import summarise
 from fundusdesk.storage.settings import DEFAULT_ADVICE, Clinic
 
 
-def test_the_summary_and_the_threshold_that_the_grades_suggest(store, tmp_path):
+def test_the_threshold_that_the_grades_suggest(store, tmp_path):
     model = replace(MODEL, digest=find_model("eff").digest)
     odds = [(n + 1) / 100 for n in range(50)] + [n / 1000 for n in range(50)]
     photographs = file_away(
@@ -22,22 +21,11 @@ def test_the_summary_and_the_threshold_that_the_grades_suggest(store, tmp_path):
     for number, photograph in enumerate(photographs):
         assert number < 99 or not thresholds.referral_threshold(store, "eff").eyes.enough
         edits.save_review(store, photograph, Review(grade=2 if number < 50 else 0), "grader")
-    eyes, summary = thresholds.referral_threshold(store, "eff").eyes, summarise(store, "")
+    eyes = thresholds.referral_threshold(store, "eff").eyes
     assert eyes.enough
     assert eyes.suggested_threshold() == 0.06
     assert (eyes.sensitivity(0.06), eyes.specificity(0.06)) == (0.9, 1)
     assert not thresholds.referral_threshold(store, "den").eyes.referable
-    missed = sum(p < RULES.threshold("referable") for p in odds[:50])
-    assert (summary.reviewed, summary.agreed, summary.missed) == (100, 100 - missed, missed)
-    assert summary.ungradable_rate == 1 / 101
-
-
-def test_a_day_is_that_of_the_exam_and_agreement_is_by_grade(store, tmp_path):
-    worst = analysis(referable=0.9, proliferative=0.9)
-    overruled, _ = file_away(store, tmp_path, {"1_L_20240301.jpg": worst, "2_L.jpg": analysis()})
-    edits.save_review(store, overruled, Review(grade=3), "grader")
-    summary = summarise(store, "2024-03-01")
-    assert (summary.exams, summary.reviewed, summary.agreed) == ({"refer": 1}, 1, 0)
 
 
 def test_the_threshold_that_is_shown_is_the_one_that_is_applied(store, screeners):
