@@ -28,6 +28,7 @@ def export_due(records: Records, ids: list[int], on: str, path: Path, anonymous:
                 if anonymous:
                     row |= dict.fromkeys(_IDENTIFYING) | {"patient": pseudonyms[exam.patient]}
                     row["days_overdue"] = None  # with the day of the list, it gives the exam's
+                    row["detail"] = owed_text(exam, anonymous=True)
                 yield [row[column] for column in _COLUMNS]
 
     write_table(path, _COLUMNS, rows())

@@ -2,6 +2,7 @@
 
 from fundusdesk.analysis.reasons import Code
 from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Closure, Decision, FollowUp, Outcome, days_between
 from fundusdesk.clinic.grades import opinions_of
@@ -47,11 +48,10 @@ def time_frame_text(outcome: Outcome, days: int) -> str:
 
 
 def follow_up_text(follow_up: FollowUp) -> str:
-    """Such as `Refer within 3 months, by 2024-05-31`."""
+    """Such as `Refer within 3 months, by 31 May 2024`."""
     outcome = follow_up.outcome
-    return (
-        f"{OUTCOME_NAMES[outcome]} {time_frame_text(outcome, follow_up.days)}, by {follow_up.due}"
-    )
+    span = time_frame_text(outcome, follow_up.days)
+    return f"{OUTCOME_NAMES[outcome]} {span}, by {spelled(follow_up.due)}"
 
 
 def follow_up_state_text(exam: Exam, today: str) -> str:
@@ -71,8 +71,12 @@ def lateness_text(due: str, today: str) -> str:
 
 
 def closure_text(closure: Closure) -> str:
-    recall = f" Screening again by {closure.recall}." * bool(closure.recall)
-    return f"{'Seen' if closure.seen else 'Closed'} on {closure.day}.{recall}"
+    recall = f" Screening again by {spelled(closure.recall)}." * bool(closure.recall)
+    return f"{_ending_text(closure)}.{recall}"
+
+
+def _ending_text(closure: Closure, *, dated: bool = True) -> str:
+    return ("Seen" if closure.seen else "Closed") + f" on {spelled(closure.day)}" * dated
 
 
 def decision_text(decision: Decision) -> str:
@@ -100,19 +104,19 @@ def opinions_text(exam: Exam) -> str:
     return f"Graded by {', '.join(exam.graders)}"
 
 
-def owed_text(exam: Exam) -> str:
+def owed_text(exam: Exam, *, anonymous: bool = False) -> str:
     """In a few words, what lies behind the follow-up that is owed."""
     if closure := exam.follow_up.closure:
-        return f"{'Seen' if closure.seen else 'Closed'} on {closure.day}."
+        return f"{_ending_text(closure, dated=not anonymous)}."
     return _grades_text(exam)
 
 
 def last_exam_text(exam: Exam) -> str:
     follow_up = exam.follow_up
-    ended = f"{'seen' if c.seen else 'closed'} on {c.day}" if (c := follow_up.closure) else ""
-    state = ended or "still open" * follow_up.outcome.is_referral
-    outcome = ", ".join(filter(None, [OUTCOME_NAMES[follow_up.outcome].lower(), state]))
-    return f"Last exam, {exam.day}: {outcome}. {_grades_text(exam)}".strip()
+    closure, outcome = follow_up.closure, follow_up.outcome
+    state = f"{_ending_text(closure)}." if closure else "Still open." * outcome.is_referral
+    last = f"Last exam {spelled(exam.day)}: {OUTCOME_NAMES[outcome]}."
+    return " ".join(filter(None, [last, _grades_text(exam), state]))
 
 
 def _grades_text(exam: Exam) -> str:

@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any
 
 from fundusdesk.clinic import grading
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import MAX_DAYS, Closure, Outcome, days_after
 from fundusdesk.clinic.grading import Signature
@@ -53,7 +54,7 @@ def close(
 ) -> Exam:
     """End what the exam is owed. With `recall`, the routine interval runs from that day."""
     if not exam.day <= day <= max(exam.day, date.today().isoformat()):
-        raise UserError(f"The day has to lie between the exam, on {exam.day}, and today.")
+        raise UserError(f"The day has to lie between the exam, on {spelled(exam.day)}, and today.")
     follow_up = exam.follow_up
     again = days_after(day, exam.programme.days(Outcome.ROUTINE)) if recall else ""
     closure = Closure(seen, day, follow_up.outcome, follow_up.due, again, note[:MAX_NOTE], who)

@@ -252,3 +252,10 @@ def test_a_correction_is_undone_whole(person, day, photographed, store, tmp_path
     assert on_record() != before
     edits.put_back(store, earlier, "Nurse")
     assert (on_record(), patients.patients_with_id(store, "2")) == (before, [])
+
+
+def test_an_anonymous_list_holds_no_date(store, tmp_path):
+    close(store, exam_of(store, tmp_path, REFER), "Al", "2024-04-01", seen=True, recall=True)
+    save_due_list(store, DueQuery(MUCH_LATER), tmp_path / "due.csv", anonymous=True)
+    (row,) = read_csv(tmp_path / "due.csv")
+    assert (row["detail"], [cell for cell in row.values() if "202" in cell]) == ("Seen.", [])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QDate
+from PySide6.QtCore import QDate, QLocale
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QDateEdit, QFormLayout, QLineEdit, QWidget
 
@@ -26,7 +26,8 @@ class DayBox(QDateEdit):
     def __init__(self, name: str) -> None:
         super().__init__(QDate.currentDate())
         self.setAccessibleName(name)
-        self.setDisplayFormat("yyyy-MM-dd")
+        self.setLocale(QLocale.c())  # the months as `spelled` has them
+        self.setDisplayFormat("d MMM yyyy")
         self.setCalendarPopup(True)
         self.setKeyboardTracking(False)
         self._today = self.date()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.reports.due_table import due_row
@@ -87,8 +88,8 @@ class DueModel(QAbstractTableModel):
     def _row_of(self, exam: Exam, outcome: Outcome, due: str) -> _Row:
         row = due_row(self._desk.store, exam, self._on)
         cells = (
-            *(exam.person, OUTCOME_NAMES[outcome], due, lateness_text(due, self._on)),
-            *(exam.day, row["phone"], row["detail"]),
+            *(exam.person, OUTCOME_NAMES[outcome], spelled(due), lateness_text(due, self._on)),
+            *(spelled(exam.day), row["phone"], row["detail"]),
         )
         tones = {_NEEDS: outcome.result, _LATENESS: "refer" if due < self._on else "muted"}
         return _Row(tuple(map(str, cells)), tones)

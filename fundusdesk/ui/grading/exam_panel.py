@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fundusdesk.clinic import grading
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.clinic.grades import SIDES, eye_review
@@ -132,7 +133,8 @@ class ExamPanel(QWidget):
         masked = mask.hides_first_grade(exam)
         self.title.setText(self._name)
         state = "Your second opinion. The first grade and the model are hidden until you finish."
-        self.state.setText(f"Exam of {exam.day} · {state if masked else opinions_text(exam)}")
+        state = state if masked else opinions_text(exam)
+        self.state.setText(f"Exam of {spelled(exam.day)} · {state}")
         self.last_exam.say("" if mask.hides(exam) else self._last_exam_text(exam))
         self.flags.say(" ".join(flag_texts(mask.flags(exam))))
         for eye, card in self.cards.items():

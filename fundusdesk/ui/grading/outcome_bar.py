@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.reports.follow_up_wording import OUTCOME_NAMES, time_frame_text
@@ -53,7 +54,7 @@ class OutcomeBar(QWidget):
         self._shown, self._usual = (outcome, decision.days if decision else None), usual
         self.outcome.choose(str(outcome))
         self.days.offer([(time_frame_text(outcome, d), d) for d in offered], follow_up.days)
-        self._due.setText(f"by {follow_up.due}")
+        self._due.setText(f"by {spelled(follow_up.due)}")
         self.remark.show_text(decision.remark if decision else "")
 
     def _outcome_chosen(self) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QImage
 
 from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.masking import Mask
 from fundusdesk.clinic.opinions import Standing
@@ -157,7 +158,7 @@ def _exam_line(exam: Exam, mask: Mask) -> Line:
     detail = _OPEN.get(exam.standing, f"{len(shots)} {'shot' if len(shots) == 1 else 'shots'}")
     return Line(
         title=str(exam.person),
-        detail=f"{exam.day} · {detail}",
+        detail=f"{spelled(exam.day)} · {detail}",
         result=None if hidden else exam.result,
         urgent=exam.urgent,
         reviewed=exam.confirmed and not (hidden or exam.standing is Standing.DISPUTED),

@@ -6,6 +6,7 @@ from datetime import date
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.clinic.masking import Mask
 from fundusdesk.clinic.photographs import Photograph
@@ -145,7 +146,7 @@ class ExamView(QWidget):
         self.exam, self._shown, hidden = exam, (exam, self._visits, mask), mask.hides(exam)
         self.title.setText(str(exam.person))
         self._detail.setText(
-            " · ".join(filter(None, [details_of(exam.person), f"Exam of {exam.day}"]))
+            " · ".join(filter(None, [details_of(exam.person), f"Exam of {spelled(exam.day)}"]))
         )
         self.badge.show_result(None if hidden else exam.result, exam.urgent)
         today = date.today().isoformat()
@@ -171,7 +172,7 @@ class ExamView(QWidget):
             (namesakes, "Other records bear this id.", "Delete those too", "Leave those"),
         ):
             if visits:
-                listed = "\n".join(f"{visit.person}, {visit.day}" for visit in visits[:12])
+                listed = "\n".join(f"{visit.person}, {spelled(visit.day)}" for visit in visits[:12])
                 if not (answer := asking.ask(self, question, listed, wider, narrower)):
                     return
                 if answer != wider:
@@ -179,7 +180,7 @@ class ExamView(QWidget):
                     break
                 exams += visits
         patients = list({exam.patient for exam in exams}) if whole else []
-        what = f"{self.exam.person}: {', '.join(exam.day for exam in exams)}"
+        what = f"{self.exam.person}: {', '.join(spelled(exam.day) for exam in exams)}"
         erase_after_asking(self, self._desk, [], what, exams=exams, patients=patients)
 
     def _grade(self) -> None:

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.reports.record_wording import EYE_NAMES, change_texts
 from fundusdesk.storage.history import history_of, history_of_exam
@@ -21,6 +22,6 @@ def show_history(parent: QWidget, desk: Desk, exam: Exam) -> None:
     table = Table(["When", "Who", "Eye", "What", "It became", "It was"])
     table.fill(list(rows))
     dialog = Dialog(parent, "History", 1200)
-    dialog.lay_out(Label(f"{exam.person}, exam of {exam.day}", "muted", wrap=True), table)
+    dialog.lay_out(Label(f"{exam.person}, exam of {spelled(exam.day)}", "muted", wrap=True), table)
     dialog.resize(1200, 520)
     dialog.open()

@@ -4,7 +4,9 @@ from PySide6.QtWidgets import QFrame
 
 from fundusdesk.analysis.outlines import Outlines
 from fundusdesk.analysis.verdict import Result
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.reports.outline_wording import all_quadrants_text, disc_text, outlined_text
 from fundusdesk.reports.record_wording import change_texts, eye_text, flag_texts, photograph_reason
 from fundusdesk.reports.wording import reason_text
@@ -75,7 +77,7 @@ class ResultPanel(QFrame):
         hidden = mask.hides(photograph)
         eye = [] if verdict.result is Result.NOT_FUNDUS else [eye_text(photograph)]
         self.patient.setText(str(photograph.person or "No patient"))
-        self._file.setText(" · ".join([*eye, photograph.day, photograph.path.name]))
+        self._file.setText(" · ".join([*eye, spelled(photograph.day), photograph.path.name]))
         self._file.setToolTip(tip_text(str(photograph.path)))
         self.badge.show_verdict(None if hidden else verdict)
         waiting = _SECOND_OPINION if mask.hides_first_grade(photograph) else _BLIND
@@ -101,12 +103,13 @@ class ResultPanel(QFrame):
     def _show_history(self) -> None:
         if self.photograph and not is_hidden(self._desk, self.photograph):
             table = Table(["When", "Who", "What", "From", "To", "Model"])
-            table.fill(
-                [
-                    (c.at[:16].replace("T", " "), c.who, *change_texts(c, self.photograph), c.model)
-                    for c in history_of(self._desk.store, self.photograph)
-                ]
-            )
+            rows = []
+            for change in history_of(self._desk.store, self.photograph):
+                name, digest = change.model.rpartition(" ")[::2]
+                what = change_texts(change, self.photograph)
+                model = f"{model_title(name)} {digest.strip('()')}"
+                rows.append((change.at[:16].replace("T", " "), change.who, *what, model))
+            table.fill(rows)
             dialog = Dialog(self, "History", 960)
             dialog.lay_out(Label(str(self.photograph.path), "muted", wrap=True), table)
             dialog.open()

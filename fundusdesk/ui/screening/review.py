@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fundusdesk.analysis.verdict import Result
 from fundusdesk.clinic import grading
+from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.opinions import Standing
 from fundusdesk.clinic.photographs import Photograph
@@ -86,7 +87,7 @@ class ReviewPanel(QWidget):
         self.exam.setVisible(bool(photograph and photograph.exam_id))
         self.undo.setEnabled(bool(self._desk.last_act))
         self.undo.setToolTip(tip_text(f"Undo: {self._desk.last_act or 'nothing yet'} (Ctrl+Z)"))
-        signed = f"{review.grader}, {review.at[:10]}" if review.decided else ""
+        signed = f"{review.grader}, {spelled(review.at[:10])}" if review.decided else ""
         self._signature.setText(
             signed if standing is Standing.NOT_ASKED else STANDING_NAMES[standing]
         )
