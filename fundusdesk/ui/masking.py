@@ -3,6 +3,7 @@
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.masking import Mask
 from fundusdesk.clinic.photographs import Photograph
+from fundusdesk.storage.listing import masked_ids
 from fundusdesk.storage.programme import read_programme
 from fundusdesk.ui.desk import Desk
 
@@ -16,3 +17,9 @@ def mask_of(desk: Desk) -> Mask:
 def is_hidden(desk: Desk, item: Photograph | Exam) -> bool:
     """By blind grading, or because this user may be the one to give its second opinion."""
     return mask_of(desk).hides(item)
+
+
+def hides_any(desk: Desk) -> bool:
+    """Then a tally of results could give one away."""
+    mask = mask_of(desk)
+    return mask.blind or bool(masked_ids(desk.store, "photographs", mask))

@@ -75,9 +75,7 @@ class Worklist(Listed):
         )
         self.lay_out(controls, 318)
         if kind == "exams":
-            self._nothing.setText(
-                "No exam matches.\nFind patient also searches the register."
-            )
+            self._nothing.setText("No exam matches.\nFind patient also searches the register.")
         shortcut(self, "Ctrl+F", self.search.setFocus)
         desk.records_changed.connect(self.refresh)
         desk.settings_changed.connect(self._ask_anew)

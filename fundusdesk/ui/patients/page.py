@@ -12,6 +12,7 @@ from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.lists.placeholder import placeholder
 from fundusdesk.ui.lists.worklist import Worklist
+from fundusdesk.ui.masking import hides_any
 from fundusdesk.ui.patients import filing
 from fundusdesk.ui.patients.exam_view import ExamView
 from fundusdesk.ui.patients.tray import TrayView
@@ -79,7 +80,7 @@ class PatientsPage(QWidget):
     def _show_count(self, tray: Tray) -> bool:
         self._waiting = tray.total
         self._tray_wanted &= tray.total > 0
-        self.tray_counted.emit(tray, self._desk.settings.blind)
+        self.tray_counted.emit(tray, hides_any(self._desk))
         self._show_current()
         return True
 
