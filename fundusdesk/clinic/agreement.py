@@ -27,8 +27,8 @@ class Agreement(Counter[tuple[int, int]]):
     @property
     def kappa(self) -> float | None:
         """Quadratically weighted, over the eyes that both could grade. None if all are alike."""
-        grades = np.arange(UNGRADABLE)
-        seen = np.array([[self[own, other] for other in range(UNGRADABLE)] for own in grades])
+        grades = range(UNGRADABLE)
+        seen = np.array([[self[own, other] for other in grades] for own in grades])
         weights = np.subtract.outer(grades, grades) ** 2
         by_chance = (weights * np.outer(seen.sum(1), seen.sum(0)).astype(float)).sum()
         return float(1 - (weights * seen).sum() * seen.sum() / by_chance) if by_chance else None

@@ -45,7 +45,7 @@ class Share(float):
     """A number in a spreadsheet, and a percentage on the page."""
 
     def __str__(self) -> str:
-        return f"{self:.0%}" if self in (0, 1) else f"{min(0.999, max(0.001, self)):.1%}"
+        return f"{self:.0%}" if self.is_integer() else f"{min(0.999, max(0.001, self)):.1%}"
 
 
 class Names:
@@ -181,7 +181,8 @@ def _volumes(audit: Audit) -> Sheet:
     )
     return header, [
         [
-            *(step, own.exams.total(), *(own.exams[result] for result in (*EXAM_RESULTS, None))),
+            *(step, own.exams.total()),
+            *(own.exams[result] for result in (*EXAM_RESULTS, None)),
             *(own.ungradable_share, own.photographs.total(), own.poor, own.poor_share),
         ]
         for step, own in audit.volumes.items()

@@ -65,7 +65,7 @@ def statements_of(exam: Exam, eye: str) -> list[Statement]:
     if level == UNGRADABLE:
         judge = next((shot for shot in shots if shot.review.ungradable), None)
         if judge or any(not shot.verdict.disc_only for shot in shots):
-            by(judge and _grader_of(judge)).ungradable = True
+            by(_grader_of(judge) if judge else None).ungradable = True
     elif level is not None and exam.eye_result(eye) is not Result.UNGRADABLE:
         worst = next(shot for shot in shots if shot.verdict.grade == level)
         if worst.review.grade is not None:

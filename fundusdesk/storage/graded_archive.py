@@ -15,8 +15,8 @@ _GRADE = f"""
         'day', date(day, printf('+%d days', id % 110)), 'due', date(day, '+91 days'))
         FROM exams WHERE id % 10 = 0 AND id % 70;
     INSERT INTO photographs (content_id, evidence, path, exam_id, day, result, weight, reviewed)
-        SELECT content_id, evidence, path, e.id, e.day, e.result, e.result, 1
-        FROM (SELECT * FROM photographs LIMIT 1), exams e CROSS JOIN json_each('[0, 1]');
+        SELECT content_id, evidence, p.path, e.id, e.day, e.result, e.result, 1
+        FROM (SELECT * FROM photographs LIMIT 1) p, exams e CROSS JOIN json_each('[0, 1]');
     INSERT INTO graded_eyes (
         photograph_id, exam_id, day, eye, standing, result, model_level, model_result,
         first_grader, first_level, first_maculopathy, second_grader, second_level,

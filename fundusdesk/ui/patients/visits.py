@@ -11,7 +11,7 @@ from fundusdesk.services import edits
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.masking import is_hidden
 from fundusdesk.ui.patients import filing
-from fundusdesk.ui.patients.side_by_side import SideBySideDialog
+from fundusdesk.ui.side_by_side import open_side_by_side
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, clear, column, frame, scrolling
 from fundusdesk.ui.widgets.status import result_text
@@ -27,7 +27,7 @@ class Visits(QWidget):
         self._desk = desk
         self.cards = column(gap=6)
         self.joins: list[Button] = []
-        self._own: list[Exam] = []
+        self._exam: Exam | None = None
         self.compare = Button("Side by side…", self._compare, icon="compare")
         self.setLayout(column(scrolling(column(self.cards, None)), self.compare))
         self.setFixedWidth(196)
@@ -36,7 +36,7 @@ class Visits(QWidget):
         clear(self.cards)
         self.joins = []
         own = [exam, *(visit for visit in others if visit.patient == exam.patient)]
-        self._own = own
+        self._exam = exam
         self.compare.setVisible(len(own) > 1)
         namesakes = [visit for visit in others if visit.patient != exam.patient]
         for title, visits in (("THIS PATIENT'S EXAMS", own), ("SAME ID, NOT JOINED", namesakes)):
@@ -46,9 +46,8 @@ class Visits(QWidget):
                 self.cards.addWidget(self._card(exam, visit))
 
     def _compare(self) -> None:
-        """Never with a namesake's exam, which may be another person's."""
-        exam, *others = self._own
-        SideBySideDialog(self, self._desk, exam, others).open()
+        if self._exam:
+            open_side_by_side(self, self._desk, self._exam)
 
     def _card(self, exam: Exam, visit: Exam) -> QWidget:
         eyes = [

@@ -9,6 +9,7 @@ from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import EYES, Exam
 from fundusdesk.reports.changes import MEASURES, Measures, change_cells, measures_of
 from fundusdesk.reports.record_wording import EYE_NAMES, eye_reason, flag_texts
+from fundusdesk.storage.patients import other_visits
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.lists.chips import Chips
 from fundusdesk.ui.masking import is_hidden
@@ -22,6 +23,12 @@ from fundusdesk.ui.widgets.status import Badge
 _EYES = {EYE_NAMES[eye]: eye for eye in EYES}
 _CAUTION = "Lesions and cups are the model's outlines, with graders' corrections. They vary with "
 _CAUTION += "focus and framing, so check a change against the pictures. Scroll to zoom both."
+
+
+def open_side_by_side(parent: QWidget, desk: Desk, exam: Exam) -> None:
+    """Never with a namesake's exam, which may be another person's."""
+    if own := [one for one in other_visits(desk.store, exam) if one.patient.is_same(exam.patient)]:
+        SideBySideDialog(parent, desk, exam, own).open()
 
 
 class _Side(QWidget):
