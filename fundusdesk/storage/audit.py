@@ -27,7 +27,7 @@ _REFERRALS = [outcome for outcome in Outcome if outcome.is_referral]
 
 # The plus keeps SQLite from the index of days, which is slower than a scan for all but a few.
 _EXAMS = """
-    SELECT day, iif(standing = 'awaited', NULL, result), count(*) FROM exams
+    SELECT +day, iif(standing = 'awaited', NULL, result), count(*) FROM exams
     WHERE +day BETWEEN ? AND ? GROUP BY 1, 2
 """
 _PATIENTS = "SELECT count(DISTINCT record) FROM exams WHERE +day BETWEEN ? AND ?"
