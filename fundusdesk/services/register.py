@@ -62,11 +62,11 @@ def take_back(records: Records, changes: Sequence[Saved], who: str) -> None:
     for batch in batched(reversed(changes), _AT_A_TIME):
         with records.transaction():
             for saved in batch:
+                if saved.before is None:
+                    patients.drop_unless_seen(records, saved.patient)
                 if now := patients.patient_on_record(records, saved.patient.record):
                     entry = saved.before or Entry(now.person)
                     _put(records, now, entry, who, registered=saved.was_registered)
-                    if saved.before is None:
-                        patients.drop_if_unused(records, now)
 
 
 def preview(records: Records, listed: PatientList) -> PatientList:

@@ -91,6 +91,16 @@ def drop_if_unused(records: Records, patient: Patient) -> None:
     )
 
 
+def drop_unless_seen(records: Records, patient: Patient) -> None:
+    """Registered or not, if they have never come to the camera."""
+    records.database.rows(
+        "DELETE FROM patients WHERE record = ?1"
+        " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
+        " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1 AND day != '')",
+        patient.record,
+    )
+
+
 def registered_with_id(records: Records, patient_id: str) -> list[Patient]:
     return _patients(records, "id = ? AND registered", patient_id)
 

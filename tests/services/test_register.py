@@ -179,6 +179,13 @@ def test_an_import_names_earlier_exams_and_undo_puts_all_back(store, load, tmp_p
     assert entries(store) == before
 
 
+def test_undoing_an_import_keeps_whoever_was_photographed_since(store, load, tmp_path):
+    load(LIST, saved := [])
+    (shot,) = file_away(store, tmp_path, {"P-77_left.jpg": analysis()})
+    register.take_back(store, saved, "nurse")
+    assert (all_patients(store), shot.person.name) == ([shot.patient], "Łukasz O'Sample")
+
+
 def test_photographs_find_a_registered_patient_unless_something_speaks_against_it(
     store, load, tmp_path
 ):
