@@ -81,16 +81,6 @@ def join_details(records: Records, kept: Patient, other: Patient) -> None:
         move_notes(records, other, day, kept, day)
 
 
-def drop_if_unused(records: Records, patient: Patient) -> None:
-    """If they are not registered, and have neither an exam nor a note."""
-    records.database.rows(
-        "DELETE FROM patients WHERE record = ?1 AND NOT registered"
-        " AND NOT EXISTS (SELECT 1 FROM exams WHERE record = ?1)"
-        " AND NOT EXISTS (SELECT 1 FROM eye_notes WHERE record = ?1)",
-        patient.record,
-    )
-
-
 def drop_unless_seen(records: Records, patient: Patient) -> None:
     """Registered or not, if they have never come to the camera."""
     records.database.rows(

@@ -37,13 +37,17 @@ def wait_until(condition: Callable[[], object], seconds: float = 300) -> float:
     loop, timer = QEventLoop(), QTimer()
     started = last = time.perf_counter()
     longest, met = 0.0, False
+    errors: list[Exception] = []
 
     def tick() -> None:
         nonlocal last, longest, met
         now = time.perf_counter()
         longest, last = max(longest, now - last), now
-        met = met or bool(condition())
-        if met or now - started > seconds:
+        try:
+            met = met or bool(condition())
+        except Exception as error:  # Qt would only print it, and tick on for ever
+            errors.append(error)
+        if met or errors or now - started > seconds:
             loop.quit()
 
     timer.setTimerType(Qt.TimerType.PreciseTimer)
@@ -51,6 +55,8 @@ def wait_until(condition: Callable[[], object], seconds: float = 300) -> float:
     timer.start(_TICK_MS)
     loop.exec()
     timer.stop()
+    if errors:
+        raise errors[0]
     if not met:
         raise TimeoutError("the window did not get there in time")
     return longest

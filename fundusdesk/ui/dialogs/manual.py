@@ -24,7 +24,7 @@ _FOR_CONTRIBUTORS = ("architecture", "benchmarks", "performance")
 
 
 class _MarkdownBrowser(QTextBrowser):
-    def doSetSource(self, link: QUrl | str, *_: object) -> None:  # type: ignore[override]
+    def doSetSource(self, link: QUrl | str, *_: object) -> None:
         """A link within a page has no suffix, so Qt would read the page again as HTML."""
         super().doSetSource(link, QTextDocument.ResourceType.MarkdownResource)
 

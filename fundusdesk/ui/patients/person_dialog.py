@@ -15,7 +15,7 @@ from fundusdesk.storage.patients import patients_with_id, search_patients
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of, save_entry
-from fundusdesk.ui.register.wording import last_visit
+from fundusdesk.ui.patients.visit_wording import last_visit
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Choice, Label, column, row
 

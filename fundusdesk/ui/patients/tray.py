@@ -18,6 +18,7 @@ from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.lists.model import ListModel
 from fundusdesk.ui.lists.view import ListView
+from fundusdesk.ui.masking import hides_any
 from fundusdesk.ui.patients.tray_card import Proposal, TrayCard
 from fundusdesk.ui.widgets.basics import Choice, Label, column, frame, row, shortcut
 
@@ -63,7 +64,7 @@ class TrayView(QWidget):
         self.view.setFocus()
 
     def _question(self) -> tuple[Store, Query]:
-        order: Order = "opened" if self._desk.settings.blind else self.order.currentData()
+        order: Order = "opened" if hides_any(self._desk) else self.order.currentData()
         return self._desk.store, Query(tray=True, order=order)
 
     def _refresh(self) -> None:

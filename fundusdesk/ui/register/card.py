@@ -11,9 +11,9 @@ from fundusdesk.storage.history import history_of_patient
 from fundusdesk.storage.patients import contacts_of, exams_of
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of, erase_after_asking
+from fundusdesk.ui.patients.visit_wording import acuity_text, outcome_text, sides_text
 from fundusdesk.ui.register.entry import EntryDialog
 from fundusdesk.ui.register.eye_notes import EyeNotesDialog
-from fundusdesk.ui.register.wording import acuity_text, outcome_text, sides_text
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Button, Label, Table, column, row
 

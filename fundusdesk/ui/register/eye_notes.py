@@ -15,7 +15,7 @@ from fundusdesk.services.register import note_eyes
 from fundusdesk.storage.eye_notes import note_on
 from fundusdesk.ui import acting
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.register.wording import acuity_text
+from fundusdesk.ui.patients.visit_wording import acuity_text
 from fundusdesk.ui.widgets.asking import Dialog
 from fundusdesk.ui.widgets.basics import Choice, Label
 

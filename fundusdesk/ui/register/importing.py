@@ -16,7 +16,7 @@ from fundusdesk.tables import TABLE_SUFFIXES
 from fundusdesk.ui import acting
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
-from fundusdesk.ui.register.wording import sides_text
+from fundusdesk.ui.patients.visit_wording import sides_text
 from fundusdesk.ui.theme import theme
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Choice, Label, Table, column, row, tip_text

@@ -13,6 +13,7 @@ from fundusdesk.services import screening
 from fundusdesk.services.screening import Finished, Started
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
+from fundusdesk.ui.masking import hides_any
 
 _RECENT_KEPT = 8
 
@@ -87,7 +88,7 @@ class Batches(QObject):
             self._desk.records_changed.emit()
 
     def _sum_up(self, finished: Finished) -> None:
-        tally = "" if self._desk.settings.blind else f": {tally_text(finished.results)}"
+        tally = "" if hides_any(self._desk) else f": {tally_text(finished.results)}"
         sentences = [f"Screened {finished.results.total():,}{tally}.", *finished.remarks]
         if finished.recalled:
             sentences.append(

@@ -21,9 +21,9 @@ from fundusdesk.ui.background.engine import Kept
 from fundusdesk.ui.background.jobs import Job
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.patients.filing import details_of
+from fundusdesk.ui.patients.visit_wording import last_visit
 from fundusdesk.ui.register.eye_notes import EyeNotesDialog
 from fundusdesk.ui.register.seating import SeatDialog
-from fundusdesk.ui.register.wording import last_visit
 from fundusdesk.ui.screening.checklist import EyeChecklist
 from fundusdesk.ui.screening.retake import RetakeNotice
 from fundusdesk.ui.widgets import asking
