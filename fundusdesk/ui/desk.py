@@ -27,6 +27,8 @@ class Desk(QObject):
     screener_changed = Signal()
     """The model, the device or the threshold that new photographs get."""
     restoring = Signal()
+    visits_wanted = Signal(object)
+    """An exam, to be shown beside its patient's others."""
     message = Signal(str, str, object)
     """Its text, its tone, and an Offer or None. The next one takes its place."""
 

@@ -30,6 +30,7 @@ from fundusdesk.ui.register.importing import ImportDialog, choose_list, is_list
 from fundusdesk.ui.screening.batches import Batches
 from fundusdesk.ui.screening.page import ScreeningPage
 from fundusdesk.ui.screening.watch_bar import WatchBar
+from fundusdesk.ui.side_by_side import open_side_by_side
 from fundusdesk.ui.theme import theme
 from fundusdesk.ui.top_bar import TopBar
 from fundusdesk.ui.widgets import asking
@@ -79,6 +80,7 @@ class MainWindow(QMainWindow):
         desk.jobs.noticed.connect(self.notices.add)
         desk.settings_changed.connect(self._follow_settings)
         desk.screener_changed.connect(self._use_screener)
+        desk.visits_wanted.connect(partial(open_side_by_side, self, desk))
         desk.restoring.connect(self.batches.cancel)
         desk.restoring.connect(self.watch_bar.stop)
         self.batches.started.connect(self._show_imports)
