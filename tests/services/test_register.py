@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -203,6 +204,14 @@ def test_photographs_find_a_registered_patient_unless_something_speaks_against_i
     assert filed("pacs", "b.dcm", Tags(patient="00123", name="Ann Other", dicom=True)) != zoe
     assert filed("another site", "00123_20260301_left.jpg") != zoe
     assert filed("camera", "shot.jpg", seat=Seat(Person("00123"), "2026-05-01")) != zoe
+
+
+def test_a_number_that_may_be_a_cameras_counter_needs_a_rule_to_find_a_patient(store, tmp_path):
+    entry = replace(ZOE, person=replace(ZOE.person, id="12"))
+    zoe = register.save_entry(store, None, entry, "nurse").patient
+    (guessed,) = file_away(store, tmp_path / "card", {"12_left.jpg": analysis()})
+    (ruled,) = file_away(store, tmp_path / "clinic", {"12_left.jpg": analysis()}, "{patient}_{eye}")
+    assert (guessed.patient == zoe, ruled.patient == zoe) == (False, True)
 
 
 def test_an_eye_that_could_not_be_photographed_is_owed_and_can_be_taken_back(store):
