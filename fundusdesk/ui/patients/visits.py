@@ -11,7 +11,6 @@ from fundusdesk.services import edits
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.masking import is_hidden
 from fundusdesk.ui.patients import filing
-from fundusdesk.ui.side_by_side import open_side_by_side
 from fundusdesk.ui.widgets import asking
 from fundusdesk.ui.widgets.basics import Button, Label, clear, column, frame, scrolling
 from fundusdesk.ui.widgets.status import result_text
@@ -46,8 +45,7 @@ class Visits(QWidget):
                 self.cards.addWidget(self._card(exam, visit))
 
     def _compare(self) -> None:
-        if self._exam:
-            open_side_by_side(self, self._desk, self._exam)
+        self._desk.visits_wanted.emit(self._exam)
 
     def _card(self, exam: Exam, visit: Exam) -> QWidget:
         eyes = [
