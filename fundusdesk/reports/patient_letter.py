@@ -35,7 +35,7 @@ _STEPS = {
 _READERS = {
     Standing.NOT_ASKED: "a trained person (a grader) checked them.",
     Standing.AGREED: "two trained people (graders) checked them, and agreed.",
-    Standing.SETTLED: "two trained people (graders) checked them. Where they differed, the "
+    Standing.SETTLED: "trained people (graders) checked them. Where they differed, the "
     "photographs were looked at again to decide.",
     Standing.AWAITED: "a trained person (a grader) checked them. A second grader has yet to look, "
     "so the result may change.",

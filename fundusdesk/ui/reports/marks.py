@@ -1,5 +1,6 @@
 """What is put on paper: text, fills and pictures, in strips that a page never splits."""
 
+import re
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QRectF, Qt
@@ -11,6 +12,7 @@ from fundusdesk.ui.widgets.pictures import draw_fitted
 
 _ALIGN = Qt.AlignmentFlag
 _UNBOUNDED = 1e6
+_DATE = re.compile(r"\b(\d\d?) ([A-Z][a-z]{2}) (\d{4})\b")
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,12 @@ class Strip:
         font, option = QFont(), QTextOption(align | _ALIGN.AlignAbsolute)
         font.setPixelSize(round(size * self.scale))
         font.setBold(bold)
+        font.setFeature(QFont.Tag("liga"), 0)  # or a search of the PDF would not find "confirmed"
         font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         option.setTextDirection(Qt.LayoutDirection.LeftToRight)  # even if a name runs the other way
         self.painter.setFont(font)
-        text = printable(text)
+        text = _DATE.sub("\\1\xa0\\2\xa0\\3", printable(text))  # a deadline stays on one line
         taken = self.painter.boundingRect(QRectF(*place, _UNBOUNDED), text, option)
         self.put(QRectF(*place, taken.height()), _Text(text, font, LIGHT.of(tone), option))
         return taken
