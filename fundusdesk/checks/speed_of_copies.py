@@ -19,6 +19,7 @@ _CHANGED_BITS = 0.1
 
 def copies(bench: Bench) -> Iterator[Row]:
     most = ARCHIVE if bench.tries > 1 else ARCHIVE // 10
+    _seconds(2 * _ONE_IN)  # the first search also imports its libraries
     few, many = (min(_seconds(n) for _ in range(bench.tries)) for n in (most // 10, most))
     work = f"Search for copies, {most:,} photographs against {most // 10:,}"
     yield against(work, many, few, _MOST_GROWTH)

@@ -79,7 +79,10 @@ def probe(opened: "MainWindow", folder: Path) -> dict[str, float]:
         wait_until(lambda: jobs.idle)
         waits.append(("next", time.perf_counter() - started))
 
+    earlier = set(page.worklist.model.ids)
     opened.open_paths([second])
+    # The list turns to the new folder, which would close a photograph that was opened before that.
+    wait_until(lambda: earlier.isdisjoint(page.worklist.model.ids))
     while opened.batches.busy:
         pause()
         if opened.batches.busy:
