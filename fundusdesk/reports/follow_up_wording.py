@@ -7,6 +7,7 @@ from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.follow_up import Closure, Decision, FollowUp, Outcome, days_between
 from fundusdesk.clinic.grades import opinions_of
 from fundusdesk.clinic.opinions import Role, Standing
+from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.reports.wording import GRADE_NAMES, name_findings
 
@@ -146,7 +147,18 @@ def _eye_text(exam: Exam, eye: str) -> str:
         unnamed = any(r.code is Code.DR_POSSIBLE for s in counted for r in s.verdict.reasons)
         said.append("possible DR" if unnamed and not exam.confirmed else GRADE_NAMES[grade])
     said += ["maculopathy"] * any(shot.review.maculopathy for shot in counted)
-    return ", ".join(filter(None, [*said, name_findings(exam.findings(eye))]))
+    return ", ".join([*said, *(_finding_text(counted, name) for name in exam.findings(eye))])
+
+
+def _finding_text(shots: list[Photograph], name: str) -> str:
+    """One that no grader has named must not read as theirs, nor as surer than it is."""
+    text = name_findings([name])
+    if any(name in (shot.review.findings or ()) for shot in shots):
+        return text
+    reasons = (reason for shot in shots for reason in shot.verdict.reasons)
+    sure = any(reason.code is Code.SIGNS and name in reason.values for reason in reasons)
+    graded = any(shot.review.decided for shot in shots)
+    return "possible " * (not sure) + text + " (model)" * graded
 
 
 def review_text(review: Review) -> str:

@@ -36,8 +36,6 @@ class Query:
     kind: Kind = "photographs"
     imports: tuple[int, ...] | None = None
     seen_on: str = ""
-    day: str = ""
-    """Of the exam, whenever it was opened."""
     tray: bool = False
     """Only photographs that have no patient, or whose patient is in doubt."""
     results: tuple[Result, ...] = ()
@@ -96,13 +94,6 @@ def count_tray(records: Records, query: Query = Query()) -> Tray:
     return Tray(sum(unfiled), sum(in_doubt), worst(map(Result, results)), any(urgent))
 
 
-def count_poor(records: Records, query: Query) -> int:
-    """Ungradable photographs, but for good views of the disc."""
-    table, conditions, parameters = _selection(replace(query, kind="photographs"))
-    count = f"SELECT count(*) FROM {table} WHERE {conditions} AND weight = 'ungradable'"
-    return int(records.database.value(count, *parameters))
-
-
 def masked_ids(records: Records, kind: Kind, mask: Mask) -> tuple[int, ...]:
     """Those that await a second opinion which this user may give, as `Mask` has it."""
     column = "p.exam_id" if kind == "exams" else "p.id"
@@ -129,10 +120,10 @@ def has_photographs(records: Records) -> bool:
     return bool(records.database.value("SELECT 1 FROM photographs LIMIT 1"))
 
 
-def graded_ids(records: Records, day: str = "") -> list[int]:
-    """A photograph for each content that a grader has decided. A blank day means any."""
-    query = "SELECT min(id) FROM photographs WHERE reviewed AND ? IN ('', day) GROUP BY content_id"
-    return records.database.column(query, day)
+def graded_ids(records: Records) -> list[int]:
+    """A photograph for each content that a grader has decided."""
+    query = "SELECT min(id) FROM photographs WHERE reviewed GROUP BY content_id"
+    return records.database.column(query)
 
 
 def first_unreviewed(records: Records, ids: list[int], masked: tuple[int, ...]) -> int | None:
@@ -165,8 +156,6 @@ def _selection(query: Query) -> tuple[str, str, list[object]]:
     if query.seen_on:
         seen = having("p.seen_on = ?") + " OR e.day = ?" * of_exams
         wanted[f"({seen})"] = [query.seen_on] * (1 + of_exams)
-    if query.day:
-        wanted["day = ?"] = [query.day]
     if query.tray:
         wanted[having("p.in_tray = 1")] = []
     if query.search:

@@ -13,7 +13,7 @@ from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.clinic.patients import Contacts, Person
 from fundusdesk.clinic.programme import Programme
 from fundusdesk.errors import UserError
-from fundusdesk.reports.follow_up_wording import span_text
+from fundusdesk.reports.follow_up_wording import owed_text, span_text
 from fundusdesk.services import edits, upkeep
 from fundusdesk.services.due import save_due_list
 from fundusdesk.services.grading import close, grade_eye, save, save_programme
@@ -259,3 +259,10 @@ def test_an_anonymous_list_holds_no_date(store, tmp_path):
     save_due_list(store, DueQuery(MUCH_LATER), tmp_path / "due.csv", anonymous=True)
     (row,) = read_csv(tmp_path / "due.csv")
     assert (row["detail"], [cell for cell in row.values() if "202" in cell]) == ("Seen.", [])
+
+
+def test_the_list_says_whose_word_a_finding_is(store, tmp_path):
+    exam = graded(store, exam_of(store, tmp_path, analysis(oedema=0.5)), "Al", 2)
+    assert owed_text(exam) == "Right: moderate DR, possible macular oedema (model)."
+    exam = grade_eye(store, exam, "R", "Al", findings=("oedema",))
+    assert owed_text(exam) == "Right: moderate DR, macular oedema."

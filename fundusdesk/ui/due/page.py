@@ -18,7 +18,7 @@ from fundusdesk.storage.store import Store
 from fundusdesk.ui.background.refreshing import Refresher
 from fundusdesk.ui.desk import Desk
 from fundusdesk.ui.due.closing import DayBox, FollowUpButtons
-from fundusdesk.ui.due.table import WIDTHS, DueModel
+from fundusdesk.ui.due.table import WIDTHS, DueModel, TonePainter
 from fundusdesk.ui.lists.chips import Chips
 from fundusdesk.ui.lists.placeholder import placeholder
 from fundusdesk.ui.masking import mask_of
@@ -160,6 +160,7 @@ def _table(model: DueModel) -> QTableView:
     table.setAccessibleName("Due")
     table.setProperty("role", "due")
     table.setModel(model)
+    table.setItemDelegate(TonePainter(table))
     table.setShowGrid(False)
     table.setWordWrap(False)
     table.setTabKeyNavigation(False)

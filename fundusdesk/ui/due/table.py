@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from fundusdesk.clinic.dates import spelled
 from fundusdesk.clinic.exams import Exam
@@ -18,9 +20,9 @@ from fundusdesk.ui.widgets.basics import tip_text
 WIDTHS = {
     "Patient": 250,
     "Needs": 135,
-    "By": 100,
-    "": 135,
-    "Exam": 100,
+    "By": 110,
+    "": 150,
+    "Exam": 110,
     "Phone": 125,
     "Why": 0,
 }
@@ -32,6 +34,16 @@ _PAGE = 24
 class _Row:
     cells: tuple[str, ...]
     tones: dict[int, str]
+
+
+class TonePainter(QStyledItemDelegate):
+    """A selected row keeps its colours: the first is selected, and is the most pressing."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, theme.colours.of("selected"))
+            option.state &= ~QStyle.StateFlag.State_Selected
+        super().paint(painter, option, index)
 
 
 class DueModel(QAbstractTableModel):

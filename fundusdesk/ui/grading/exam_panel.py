@@ -70,7 +70,8 @@ class ExamPanel(QWidget):
         self.bar = OutcomeBar(self._decide)
         self.reopen = Button("Reopen", self._reopen, tip="To change a grade or the outcome")
         self.step = Button("", self._take_step, "primary", tip="Enter")
-        self.step.setMinimumWidth(190)
+        self.step.setMinimumSize(190, 30)
+        self.reopen.setMinimumHeight(30)
 
         heading = row(
             column(self.title, self.state, gap=0),

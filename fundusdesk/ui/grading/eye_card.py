@@ -145,7 +145,7 @@ def _others_words(exam: Exam, eye: str) -> str:
     lines = [f"Model: {said[0].lower()}{said[1:]}"]
     if exam.standing in (Standing.NOT_ASKED, Standing.AWAITED):
         outlines = (exam.deciding(eye) or exam.fields(eye)[0]).outlines
-        return " ".join([*lines, lesions_text(outlines), disc_text(outlines)]).strip()
+        return " ".join(filter(None, [*lines, lesions_text(outlines), disc_text(outlines)]))
     for opinion in opinions_of(exam):
         if opinion.role is not Role.SETTLEMENT and (review := opinion.eyes.get(eye)):
             note = f" Note: {review.note}" * bool(review.note)

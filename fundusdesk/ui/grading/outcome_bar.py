@@ -31,6 +31,8 @@ class OutcomeBar(QWidget):
         self.days.setMinimumContentsLength(13)
         self._due = Label(role="muted")
         self.remark = SavedLine("For the GP's letter", self._remark)
+        for choice in (self.outcome, self.days):
+            choice.setMinimumHeight(30)
         self.outcome.activated.connect(self._outcome_chosen)
         self.days.activated.connect(self._days_chosen)
         self.setLayout(

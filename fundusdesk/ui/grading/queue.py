@@ -28,7 +28,7 @@ class Queue(Listed):
         self._nothing.setText("Nothing is waiting here.")
         self.chips = Chips((TO_GRADE, SECOND_OPINION, TO_SETTLE), self.choose_list)
         to_grade, *others = self.chips.values()
-        self.lay_out(column(to_grade, row(*others, gap=5), gap=5, margin=12), 270)
+        self.lay_out(column(to_grade, row(*others, gap=5), gap=5, margin=12), 300)
         self._refresher = Refresher(
             desk.jobs, lambda: (desk.store, mask_of(desk)), _waiting, self._show
         )

@@ -50,7 +50,7 @@ class Line:
 class ListModel(QAbstractListModel):
     def __init__(self, desk: Desk, kind: Kind) -> None:
         super().__init__()
-        self._desk, self._kind = desk, kind
+        self._desk, self.kind = desk, kind
         self.ids: list[int] = []
         self.selection_shown = True
         self._lines: dict[int, Line] = {}
@@ -87,7 +87,7 @@ class ListModel(QAbstractListModel):
                 self._lines.clear()
             store, mask = self._desk.store, mask_of(self._desk)
             page = self.ids[number : number + _PAGE]
-            if self._kind == "exams":
+            if self.kind == "exams":
                 self._lines |= {exam.id: _exam_line(exam, mask) for exam in store.exams(page)}
             else:
                 self._lines |= {p.id: _photograph_line(p, mask) for p in store.photographs(page)}

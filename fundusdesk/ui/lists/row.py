@@ -52,15 +52,16 @@ class RowPainter(QStyledItemDelegate):
                 place = QRect(bottom.right() - 16, bottom.top() + 2, 16, 16)
                 glyph_icon(icon, colours.of(tone).name()).paint(painter, place)
                 bottom.setRight(place.left() - 4)
+        # A file is told by the end of its name, and a patient by the id at the start.
+        modes = Qt.TextElideMode
+        elision = modes.ElideRight if self._model.kind == "exams" else modes.ElideMiddle
         for text, place, tone, size in (
             (line.title, top, "text", 13),
             (line.detail, bottom, "muted", 12),
         ):
             painter.setFont(_font(option.font, size, bold=tone == "text"))
             painter.setPen(colours.of(tone))
-            fitted = painter.fontMetrics().elidedText(
-                printable(text), Qt.TextElideMode.ElideMiddle, place.width()
-            )
+            fitted = painter.fontMetrics().elidedText(printable(text), elision, place.width())
             painter.drawText(
                 place, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted
             )

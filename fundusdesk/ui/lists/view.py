@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
+    QFocusEvent,
     QPainter,
     QPaintEvent,
     QPen,
@@ -74,6 +75,10 @@ class ListView(QTableView):
         content = QMimeData()
         content.setData(_PHOTOGRAPHS, json.dumps(self.selected_ids).encode())
         return content
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Qt would open the first row if none is open, as when the next patient has sat down."""
+        self.viewport().update()
 
     def startDrag(self, actions: Qt.DropAction) -> None:
         drag = QDrag(self)

@@ -154,6 +154,7 @@ class ExamView(QWidget):
         state = f"{follow_up_state_text(exam, today)} {opinions_text(exam)}."
         self._graded.say("" if hidden else state.strip())
         self.buttons.show_exams([] if hidden else [exam])
+        self.grade.setText("Grade the exam" if hidden or not exam.confirmed else "See the grades")
         self.grade.setEnabled(bool(exam.shots))
         unsided = [f"{p.path.name} is of an unknown eye: set its eye." for p in exam.of_eye("")[:3]]
         self.flags.say("\n".join([*flag_texts(mask.flags(exam)), *unsided]))

@@ -67,9 +67,9 @@ class ScreeningPage(QStackedWidget):
 
     def follow(self, photograph_id: int | None) -> None:
         """Show the camera's latest shot, or none, unless someone is at work on another."""
-        on_last_shot = self.worklist.current == self._latest and not self.worklist.current_is_held
+        at_the_camera = self._shows_latest_exam() and not self.worklist.current_is_held
         self._latest = photograph_id
-        if self._untouched or on_last_shot:
+        if self._untouched or at_the_camera:
             self.worklist.follow(photograph_id)
             self._keys_from = time.monotonic() + _GLANCE_SECONDS
 
@@ -82,6 +82,12 @@ class ScreeningPage(QStackedWidget):
             self.worklist.reveal(found)
         else:
             self._desk.say("No other photograph in this list needs a grade.")
+
+    def _shows_latest_exam(self) -> bool:
+        """A nurse may have gone back to look at the other eye."""
+        shown, latest = self.result.photograph, self._desk.store.photograph(self._latest or 0)
+        same_exam = shown and latest and shown.exam_id and shown.exam_id == latest.exam_id
+        return bool(same_exam) or self.worklist.current in (self._latest, None)
 
     def _set_untouched(self, untouched: bool, *_: object) -> None:
         self._untouched = untouched

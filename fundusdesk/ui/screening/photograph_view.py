@@ -62,7 +62,7 @@ class PhotographView(Canvas):
         if photograph and not is_hidden(self._desk, photograph):
             self.outlines = photograph.outlines
         if not same:
-            self.clear()
+            self.clear("" if photograph else "No photograph is open.")
             self.switches, self._full_size = replace(self.switches, heat=None), False
             self._load()
         if not same or self.outlines != before:

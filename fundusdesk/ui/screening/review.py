@@ -51,7 +51,10 @@ class ReviewPanel(QWidget):
         self._signature.setMinimumWidth(1)
         heading = row(Label("GRADE", "section"), self._signature, self.exam, self.undo)
         heading.setStretchFactor(self._signature, 1)
-        steps = row(self.confirm, Button("Next", go_next, tip="Next to grade (N)"), gap=4)
+        onward = Button("Next", go_next, tip="Next to grade (N)")
+        for button in (self.confirm, onward):
+            button.setMinimumHeight(28)
+        steps = row(self.confirm, onward, gap=4)
         steps.setStretchFactor(self.confirm, 1)
         self.setLayout(
             column(
