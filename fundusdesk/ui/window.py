@@ -89,6 +89,7 @@ class MainWindow(QMainWindow):
         self.watch_bar.folder_changed.connect(self.screening.empty.show_watched)
         self.screening.empty.camera_wanted.connect(self.watch_camera)
         self.watch_bar.photograph_wanted.connect(self._show_photograph)
+        self.watch_bar.patient_left.connect(self.banner.drop_news)
         self.watch_bar.latest_changed.connect(self.screening.follow)
         self.patients.photograph_wanted.connect(self._show_photograph)
         self.grading.photograph_wanted.connect(self._show_photograph)

@@ -163,7 +163,7 @@ def photograph(clinic):
     clinic.user.page.worklist.step(-1)  # to check the other eye
     clinic.seat("3 Nov 1955")
     clinic.look("next patient")
-    assert clinic.user.photograph is None
+    assert (clinic.user.photograph, clinic.window.banner.isHidden()) == (None, True)
     clinic.shoot("R")
     clinic.shoot("L")
     clinic.seat("1003")
@@ -261,4 +261,4 @@ def test_a_clinic_s_year(clinic, monkeypatch):
     figures = {name: labels[0].text() for name, labels in window.audit.figures.items()}
     assert figures["Exams"] == "4"
     assert figures["Referrals seen in time"].startswith("100")
-    assert figures["Same grade as each other"].startswith("75")
+    assert figures["Graders agree"].startswith("75")

@@ -73,7 +73,7 @@ class _EyeCard(QFrame):
         acuity = exam.note(eye).acuity
         self._shots.setText(" · ".join(filter(None, [acuity and f"Acuity {acuity}", shots])))
         self.review.setEnabled(photograph is not None)
-        self._picture.show_photograph(photograph, with_heat=not hidden)
+        self._picture.show_photograph(photograph, outlined=not hidden)
 
     def _open(self) -> None:
         if self._photograph:

@@ -16,8 +16,8 @@ class FieldBox(PictureBox):
         self._job: Job | None = None
         self._shown: object = None
 
-    def show_photograph(self, photograph: Photograph | None, *, with_heat: bool) -> None:
-        wanted = (photograph.id, with_heat and photograph.outlines) if photograph else None
+    def show_photograph(self, photograph: Photograph | None, *, outlined: bool) -> None:
+        wanted = (photograph.id, outlined and photograph.outlines) if photograph else None
         if wanted and wanted == self._shown:
             return
         self._shown = wanted
@@ -26,6 +26,6 @@ class FieldBox(PictureBox):
             self._job.abandon()
         if photograph:
             self._job = self._desk.jobs.in_thread(
-                field_picture, self._desk.store, photograph, _DECODED_SIDE, with_heat
+                field_picture, self._desk.store, photograph, _DECODED_SIDE, outlined
             )
             self._job.on(done=self.show_image, refused=self.show_text)

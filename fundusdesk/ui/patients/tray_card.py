@@ -100,7 +100,7 @@ class TrayCard(QWidget):
         self._detail.setToolTip(tip_text(str(first.path)))
         self.badge.show_verdict(None if hidden else first.verdict)
         self._reason.setText("" if hidden else photograph_reason(first))
-        self._picture.show_photograph(first, with_heat=False)
+        self._picture.show_photograph(first, outlined=False)
         flags = flag_texts(flag for photograph in photographs for flag in photograph.flags)
         self.why.setText("\n".join(flags[:3] if first.in_doubt else [_NO_PATIENT, *flags[:2]]))
         self._offer_choices()

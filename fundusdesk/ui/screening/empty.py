@@ -60,7 +60,9 @@ class EmptyState(QWidget):
             self._detail.setText(f"It appears here when the camera saves it to {folder}")
         else:
             self.title.setText("Drop a folder of fundus photographs here")
-            self._detail.setText("Each gets a result and a heat map. Nothing leaves this computer.")
+            self._detail.setText(
+                "Each gets a result, and the reason for it. Nothing leaves this computer."
+            )
 
     def refresh(self) -> None:
         self._earlier.setVisible(has_photographs(self._desk.store))

@@ -41,6 +41,7 @@ class WatchBar(QWidget):
     photograph_wanted = Signal(int)
     latest_changed = Signal(object)
     """The id of a new shot, or None once its patient has left."""
+    patient_left = Signal()
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
@@ -94,6 +95,8 @@ class WatchBar(QWidget):
 
     def seat(self, patient: Patient | None) -> None:
         """New files go to this one from now on. Nothing of the last patient stays on screen."""
+        if self.seated and not self.seated.is_same(patient):
+            self.patient_left.emit()
         self._tell_chair(patient)
         self.retake.clear()
         if self._latest:
