@@ -150,8 +150,8 @@ def _move_exam(
         after = [_corrected(photograph, patient, day) for photograph in exam.photographs]
         move(records, exam.photographs, after, action, who, same_person=True)
         return
-    before, after = State(exam.patient, exam.day), State(patient, day)
-    log(records, who, action, None, before, after, patient=patient)
+    states = State(exam.patient, exam.day), State(patient, day)
+    log(records, who, action, None, *states, patient=patient)
     if (target := patients.exam_on(records, patient, day)) != exam.id:
         hand_over(records, exam, target, who, same_person=True)
         rows.refresh(records, [], [exam.id])

@@ -234,6 +234,10 @@ def test_a_clinic_s_year(clinic, monkeypatch):
     window.show_exam(clinic.panel.exam.id)
     clinic.wait()
     clinic.look("two visits")
+    window.patients.view.visits.compare.click()
+    clinic.wait()
+    clinic.look("side by side", clinic.user.dialog())
+    clinic.user.dialog().reject()
 
     clinic.due()
     window.due.buttons.seen.click()

@@ -134,7 +134,7 @@ class DuePage(QWidget):
             self.table.verticalScrollBar().setValue(scrolled)
 
     def _show_current(self) -> None:
-        runs = [
+        runs: list[range] = [
             range(run.top(), run.bottom() + 1) for run in self.table.selectionModel().selection()
         ]
         if (count := sum(map(len, runs))) > _MOST_SELECTED:
