@@ -17,7 +17,7 @@ import numpy as np
 from fundusdesk.analysis.preprocess import FIELD_SIZE
 from fundusdesk.checks import specimens
 from fundusdesk.checks.camera_forms import FORMS, as_if_from_camera
-from fundusdesk.checks.failures import refuse_takeover
+from fundusdesk.checks.failures import CheckFailedError, refuse_takeover
 from fundusdesk.errors import UserError
 from fundusdesk.imaging.field import load_field
 from fundusdesk.imaging.files import list_images
@@ -171,6 +171,7 @@ def run_command(*arguments: object, by: Sequence[str] = ()) -> str:
     command = [*(by or own_command()), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise UserError(f"A timed command failed: {done.stderr.strip().splitlines()[-1:]}")
+        why = done.stderr.strip().rpartition("\n")[2]
+        raise CheckFailedError(f"A timed command failed: {why}")
     refuse_takeover(done.stderr)
     return done.stdout

@@ -150,7 +150,9 @@ def training(bench: Bench) -> Iterator[Row]:
     for device in dict.fromkeys(["cpu", bench.device]):
         on_cpu = device == "cpu"
         batch = _TRAINING_BATCH * (1 if on_cpu else 4)
-        folder = bench.camera_files(bench.count * (1 if on_cpu else 10))[0].parents[1]
+        # The clinic's mix has too few distinct photographs to split.
+        files = bench.camera_files(bench.count * (1 if on_cpu else 10), all_diseased=True)
+        folder = files[0].parents[1]
         run = RunFolder(bench.scratch / f"run-{device}")
         changes = (
             "start=bundled",
