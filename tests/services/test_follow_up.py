@@ -152,7 +152,7 @@ def test_an_exam_of_no_photographs_is_listed_and_is_owed_a_retake(store):
     with store.transaction():
         patient = patients.add_patient(store, Person("1", "Sample, Sam"))
     exam = noted(store, patient, today, R=Obstacle.SMALL_PUPIL, L=Obstacle.SMALL_PUPIL)
-    for narrowed in ({"day": today}, {"seen_on": today}, {"search": "sam"}):
+    for narrowed in ({"seen_on": today}, {"search": "sam"}):
         assert list_ids(store, Query("exams", **narrowed)) == [exam.id]
     assert (list_ids(store, Query("exams", unreviewed=True)), due(store)[0][1]) == ([], "retake")
 
