@@ -8,6 +8,7 @@ from fundusdesk.analysis.results import Scores
 from fundusdesk.analysis.rules import own_outputs, rules_for
 from fundusdesk.analysis.thresholds import threshold_for_sensitivity
 from fundusdesk.analysis.verdict import REFERABLE_GRADE
+from fundusdesk.clinic.opinions import Standing
 from fundusdesk.clinic.photographs import Photograph
 from fundusdesk.models.catalogue import DEFAULT_MODEL, find_model, list_models
 from fundusdesk.models.model_file import ModelFile
@@ -80,7 +81,7 @@ def lapsed_notice(records: Records) -> str:
     return (
         f"The clinic's own referral threshold ({', '.join(lapsed)}) was set for a model that has "
         "been replaced, and no longer applies. New photographs get the model's own threshold. "
-        "Summary offers a new one once enough of them are graded."
+        "The Audit page offers a new one once enough of them are graded."
     )
 
 
@@ -96,6 +97,8 @@ def forget_lapsed(records: Records, who: str) -> None:
 def graded_eyes(records: Records, model_digests: Sequence[str]) -> GradedEyes:
     eyes: dict[object, list[tuple[int, float]]] = defaultdict(list)
     for photograph in records.photographs(graded_ids(records)):
+        if photograph.opinions.standing is Standing.AWAITED:
+            continue  # the counts would give the first grade away to the second grader
         grade, scores = photograph.review.grade, _referring_scores(photograph)
         if grade is not None and scores and scores.digest in model_digests:
             known = photograph.exam_id and photograph.eye

@@ -3,9 +3,11 @@ from dataclasses import replace
 from helpers import MODEL, analysis, file_away
 
 from fundusdesk.analysis.reasons import Fault
+from fundusdesk.clinic.opinions import Opinions, Standing
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.services import edits, thresholds
+from fundusdesk.storage.grades import save_opinions
 from fundusdesk.storage.settings import DEFAULT_ADVICE, Clinic
 
 
@@ -26,6 +28,16 @@ def test_the_threshold_that_the_grades_suggest(store, tmp_path):
     assert eyes.suggested_threshold() == 0.06
     assert (eyes.sensitivity(0.06), eyes.specificity(0.06)) == (0.9, 1)
     assert not thresholds.referral_threshold(store, "den").eyes.referable
+
+
+def test_a_grade_that_awaits_its_second_opinion_is_not_counted(store, tmp_path):
+    model, review = replace(MODEL, digest=find_model("eff").digest), Review(grade=2)
+    (photograph,) = file_away(store, tmp_path, {"1_left.jpg": analysis(model=model, referable=0.5)})
+    edits.save_review(store, photograph, review, "grader")
+    for standing, counted in ((Standing.AWAITED, []), (Standing.AGREED, [0.5])):
+        with store.transaction():
+            save_opinions(store, photograph.content_id, Opinions(review, standing=standing))
+        assert thresholds.referral_threshold(store, "eff").eyes.referable == counted
 
 
 def test_the_threshold_that_is_shown_is_the_one_that_is_applied(store, screeners):
