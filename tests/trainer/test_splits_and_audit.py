@@ -119,3 +119,11 @@ def test_imbalance_is_named(data):
     for path in sorted((data / "dr").iterdir())[2:]:
         path.unlink()
     assert files_of(audit(data), "imbalance") == [["1.jpg", "11.jpg"]]
+
+
+def test_grades_that_the_labels_do_not_give_are_not_called_rare(data):
+    rows = [f"{p.relative_to(data)},{int(p.parent.name == 'dr')}" for p in data.glob("*/*")]
+    table = write(data / "labels.csv", "\n".join(["image,dr_grade", *rows]).encode())
+    report = audit(table)
+    assert report["photographs"] == len(rows)
+    assert "imbalance" not in [fault["kind"] for fault in report["faults"]]

@@ -155,7 +155,8 @@ def _imbalance(dataset: Dataset) -> Iterator[Fault]:
     else:
         sizes = [(title, having, len(lacking)) for title, having, lacking in classes]
         sizes += [(f"Without {title}", lacking, len(having)) for title, having, lacking in classes]
-    rare = [(title, rows, most) for title, rows, most in sizes if len(rows) * _IMBALANCE < most]
+    # An output with no example on one side is not learned at all.
+    rare = [(title, own, most) for title, own, most in sizes if 0 < len(own) * _IMBALANCE < most]
     if rare:
         counts = "; ".join(f"{title}: {len(rows)} against {most}" for title, rows, most in rare)
         yield Fault(
