@@ -64,7 +64,7 @@ def compare_models(
     _require_outputs(out, data, *tables)
     if data:
         dataset = yield from load_dataset(data, task_for(models, task))
-        yield from map(Notice, dataset.reading.lines())
+        comparison.reading = dataset.reading.lines()
         dataset, left_out = unseen_part(dataset, models, split)
         evaluated = yield from evaluate_models(
             models, dataset, left_out, task.healthy_classes, device

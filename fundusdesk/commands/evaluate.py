@@ -164,7 +164,8 @@ def benchmark(
             work = compare_models(models, specs, reading, out, device, sizes, split or "")
             comparison = finish(work, listen)
     if is_leader():
-        say(comparison.method)
+        for line in [*comparison.reading, comparison.method]:
+            say(line)
         show_table(*comparison.text_table())
         for line in comparison.difference_lines():
             say(line)

@@ -83,16 +83,20 @@ def test_graded_photographs_are_a_source_and_columns_can_be_corrected(user, day)
     assert step.plan.specs[0].columns.findings == ()
 
 
-def test_the_benchmark_view(user):
+def test_the_benchmark_view(user, classes, tmp_path):
+    for name in ("dr", "normal"):
+        write(tmp_path / "data" / name / "1.jpg", min((classes / name).iterdir()).read_bytes())
     user.window.show_page(TRAINER)
     page = user.window.trainer.benchmark
+    page.use_data(tmp_path / "data")
     page.models.item(2).setCheckState(Qt.CheckState.Unchecked)
     page.run.click()
     user.wait()
     assert [page.table.cell(row, 0).text() for row in range(page.table.rowCount())] == [
-        "eff",
-        "den",
+        "Fast (eff)",
+        "Dense (den)",
     ]
+    assert page.reading.text().startswith("data, read as a folder for each class. Classes: ")
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,8 @@ def _counts(labels: Labels) -> list[tuple[str, int]]:
 def _dropped(pool: LabelledPool, problems: list[Problem]) -> Iterator[tuple[str, int]]:
     by_reason: dict[str, Counter[str]] = {}
     for problem in problems:
-        by_reason.setdefault(problem.reason or problem.cause, Counter())[problem.label] += 1
+        name = title_of(problem.label) if problem.label in GRADE_CLASSES else problem.label
+        by_reason.setdefault(problem.reason or problem.cause, Counter())[name] += 1
     for reason, classes in sorted(by_reason.items(), key=lambda pair: -pair[1].total()):
         named = [f"{name} {n:,}" for name, n in classes.most_common(_MOST_LISTED) if name]
         yield reason + f" ({'; '.join(named)})" * bool(named), classes.total()

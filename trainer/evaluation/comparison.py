@@ -37,6 +37,8 @@ class Comparison(BaseModel):
     method: str
     rows: list[Row] = []
     differences: list[Difference] = []
+    reading: list[str] = []
+    """How the labels were read, where nothing was trained. A training tells that beforehand."""
 
     def cells(self) -> list[dict[str, Cell]]:
         cells: list[dict[str, Cell]] = []

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from fundusdesk_trainer.evaluation.epoch import Epoch
     from fundusdesk_trainer.evaluation.metrics import Metrics
 
+_COLOURS = 10  # in matplotlib's cycle
+
 matplotlib.rcParams.update(
     {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 )
@@ -56,16 +58,19 @@ def draw_metrics(figure: Figure, metrics: "Metrics") -> None:
 def draw_tradeoff(figure: Figure, comparison: "Comparison") -> None:
     axes = figure.subplots()
     batch = 0
-    for row in comparison.rows:
+    for number, row in enumerate(comparison.rows):
         accuracy, deviation = row.figure("accuracy")
         if accuracy is not None and row.cost and row.cost.milliseconds:
             batch, latency = max(row.cost.milliseconds.items())
-            axes.errorbar(latency, accuracy, deviation, marker="o", capsize=3)
             name = f"{row.model} {row.setting}".strip()
-            axes.annotate(name, (latency, accuracy), (6, 4), textcoords="offset points")
+            marker = "osD^"[number // _COLOURS % 4]
+            axes.errorbar(latency, accuracy, deviation, marker=marker, capsize=3, label=name)
     axes.set(title="Accuracy against latency", xlabel=f"ms a photograph, at batch {batch}")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.margins(0.2)
+    if batch:  # beside their points, the names would overlap
+        columns = 1 + (len(comparison.rows) - 1) // _COLOURS
+        axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5), ncols=columns)
 
 
 def _draw_confusion(axes: Axes, metrics: "Metrics") -> None:

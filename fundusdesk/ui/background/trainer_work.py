@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fundusdesk.analysis.verdict import Result
 from fundusdesk.errors import UserError
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.progress import Notice, Progress
+from fundusdesk.reports.model_names import model_title
 from fundusdesk.services.exports import export_reviewed_labels
 from fundusdesk.storage.store import Store
 from fundusdesk.tables import read_table
@@ -26,6 +28,9 @@ from fundusdesk_trainer.data.vocabulary import class_name
 from fundusdesk_trainer.training.recipes import Recipe
 from fundusdesk_trainer.training.run_folder import RunFolder
 from fundusdesk_trainer.training.settings import RunSettings
+
+if TYPE_CHECKING:
+    from fundusdesk_trainer.evaluation.comparison import Comparison
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ class BenchmarkView:
     header: list[str]
     rows: list[list[str]]
     plot: bytes
+    reading: list[str]
 
 
 def describe_source(spec: SourceSpec) -> SourceView:
@@ -181,22 +187,34 @@ def benchmark(
 
     specs = [SourceSpec(path=data)] if data else []
     # A thousand at once would keep a plain PC busy for minutes; the command line times that.
-    yield from compare_models(
+    comparison = yield from compare_models(
         [find_model(n) for n in names], specs, Task(), out, device, BATCH_SIZES[:2]
     )
-    return saved_benchmark(out)
+    for row in comparison.rows:
+        row.model = model_title(row.model)
+    comparison.differences = [
+        d.model_copy(update={"model": model_title(d.model), "against": model_title(d.against)})
+        for d in comparison.differences
+    ]
+    return _benchmark_view(comparison)
 
 
 def saved_benchmark(folder: Path) -> BenchmarkView:
-    from matplotlib.figure import Figure
-
+    """Its names stay as they are: `eff` may be an architecture there, not the bundled model."""
     from fundusdesk_trainer.evaluation.comparison import Comparison
-    from fundusdesk_trainer.evaluation.plots import draw_tradeoff
 
     try:
         comparison = Comparison.model_validate_json((folder / "comparison.json").read_bytes())
     except (OSError, ValueError) as error:
         raise UserError(f"{folder} holds no benchmark.") from error
+    return _benchmark_view(comparison)
+
+
+def _benchmark_view(comparison: "Comparison") -> BenchmarkView:
+    from matplotlib.figure import Figure
+
+    from fundusdesk_trainer.evaluation.plots import draw_tradeoff
+
     png = io.BytesIO()
     if any(row.trials for row in comparison.rows):
         figure = Figure((8, 3), layout="constrained")
@@ -206,4 +224,5 @@ def saved_benchmark(folder: Path) -> BenchmarkView:
         [comparison.method, *comparison.difference_lines()],
         *comparison.text_table(),
         png.getvalue(),
+        comparison.reading,
     )

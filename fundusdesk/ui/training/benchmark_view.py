@@ -32,6 +32,7 @@ class BenchmarkPage(QWidget):
         self.models = QListWidget()
         self.models.setFixedSize(260, 112)
         self._chosen = Label(role="muted", wrap=True)
+        self.reading = Label(role="small", wrap=True)
         self.run = Button("Compare", self._compare, "primary")
         self._progress = ProgressStrip(lambda: self._job.cancel() if self._job else None)
         self.table, self._lines, self._plot = (
@@ -46,7 +47,7 @@ class BenchmarkPage(QWidget):
         )
         files = Button("Show the CSV", lambda: asking.open_outside(self._folder))
         self._result = frame(
-            column(self.table, self._plot, below := row(self._lines, files, report))
+            column(self.reading, self.table, self._plot, below := row(self._lines, files, report))
         )
         below.setStretch(0, 1)
         self._result.hide()
@@ -121,6 +122,7 @@ class BenchmarkPage(QWidget):
         self._job.on(event=self._progress.report, done=self._show, ended=self._progress.finish)
 
     def _show(self, view: BenchmarkView) -> None:
+        self.reading.say(" ".join(view.reading))
         self.table.fill(view.rows, view.header)
         self._lines.setText("\n".join(view.lines[:6]))
         self._plot.setVisible(bool(view.plot))
