@@ -134,9 +134,8 @@ class DuePage(QWidget):
             self.table.verticalScrollBar().setValue(scrolled)
 
     def _show_current(self) -> None:
-        runs: list[range] = [
-            range(run.top(), run.bottom() + 1) for run in self.table.selectionModel().selection()
-        ]
+        selected = self.table.selectionModel().selection()
+        runs = [range(r.top(), r.bottom() + 1) for r in map(selected.at, range(selected.count()))]
         if (count := sum(map(len, runs))) > _MOST_SELECTED:
             self._desk.say(f"At most {_MOST_SELECTED} rows can be closed at a time.")
             runs = []
