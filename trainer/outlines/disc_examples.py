@@ -97,7 +97,7 @@ def marked_discs(folder: Path, device: str) -> Generator[Progress, None, list[Di
     rows, found = rows_of(folder, "train"), []
     if not any(row.get("mask") for row in rows):
         raise UserError(f"{folder} has no mask to train on.")
-    for outlined, share in ((True, 0.35), (False, 0.1)):
+    for outlined, share in ((True, 0.5), (False, 0.1)):
         if own := [row for row in rows if bool(row.get("mask")) == outlined]:
             read = yield from read_each(lambda row: read_marked(folder, row), own, "Reading discs")
             images, masks = (stacked(part, device) for part in zip(*read, strict=True))
@@ -124,7 +124,7 @@ def pool_discs(folder: Path, device: str, most: int) -> Generator[Progress, None
     if not rows:
         return []
     images = stacked([view for view in views if view is not None], device)
-    return [Discs(images, torch.zeros_like(images[:, :2]), False, _glaucoma(rows).to(device), 0.55)]
+    return [Discs(images, torch.zeros_like(images[:, :2]), False, _glaucoma(rows).to(device), 0.4)]
 
 
 def _around(pixels: Pixels, centre: tuple[float, float], side: float) -> Pixels:

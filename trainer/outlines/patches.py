@@ -34,7 +34,8 @@ def cut(
     shifts = (centres * side - corners) * (2 / window) - 1
     matrices = torch.cat([turns * (side / window), shifts[..., None]], dim=2)
     grid = functional.affine_grid(matrices, [len(rows), 1, size, size], align_corners=False)
-    patches = functional.grid_sample(chosen, grid, "bicubic", align_corners=False)
+    mode = "bicubic" if pictures.shape[1] == 3 else "bilinear"  # masks need no sharpness
+    patches = functional.grid_sample(chosen, grid, mode, align_corners=False)
     return patches.div_(255).clamp_(0, 1)
 
 
