@@ -12,7 +12,7 @@ from fundusdesk.errors import UserError
 from fundusdesk.progress import Notice, Progress
 
 _RATE, _PRETRAINED_RATE = 3e-3, 2e-4
-_WARM_UP = 0.05
+_WARM_UP, _SETTLING = 0.05, 0.8
 
 
 def fit(
@@ -28,10 +28,13 @@ def fit(
         betas=(0.9, 0.99),
         fused=True,
     )
+    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
     started, gone, steps = 0.0, 0.0, 0
     while gone < 1:
         for group, peak in zip(optimiser.param_groups, peaks, strict=True):
             group["lr"] = peak * min(gone / _WARM_UP, (1 + math.cos(math.pi * gone)) / 2)
+        for layer in norms:  # a few small batches would leave noisy statistics
+            layer.momentum = 0.1 if gone < _SETTLING else 0.01
         network.train()
         optimiser.zero_grad()
         next_loss(gone).backward()

@@ -34,7 +34,7 @@ BITS = 1 << np.arange(len(LesionKind), dtype=np.uint8)
 
 _CELLS = 32  # along a side: the places at which a patch may be centred
 _POOL_SIDE = 448
-_MARKED_PARTS = {"exact": (0.42, 6), "healthy": (0.06, 1), "rough": (0.15, 1)}
+_MARKED_PARTS = {"exact": (0.44, 3), "healthy": (0.1, 1), "rough": (0.08, 1)}
 """Each one's share of a batch, and its number of coarser copies."""
 _LOOSE = ("diaretdb1", "roc")  # their masks are regions around lesions, and miss many
 _COARSE = ("heimed",)  # theirs are complete, but wider than the lesions

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fundusdesk.analysis.results import LesionKind
 from fundusdesk.models.unet import UNet
 from fundusdesk.progress import Notice, Progress
-from fundusdesk_trainer.outlines.fitting import fit, logits_of, overlap_loss
+from fundusdesk_trainer.outlines.fitting import fit, logits_of, overlap_loss, resized
 from fundusdesk_trainer.outlines.lesion_examples import Examples
 from fundusdesk_trainer.outlines.patches import through_a_camera
 from fundusdesk_trainer.training.random_draws import RandomDraws
@@ -30,8 +31,11 @@ _SIDES = (128, 192)  # small patches teach fastest, and larger ones what the sur
 _WIDENED_AT = 0.55
 _MINED_AT = (0.1, 0.35, 0.65)
 _MINED_A_PATCH = 3  # healthy eyes of each set that are searched, for each patch of a batch
-_FALSE_ALARM = 0.08  # the weight of a healthy patch's surest pixel, which Dice all but ignores
+_FALSE_ALARM = 0.25  # the weight of a healthy patch's surest pixel, which Dice all but ignores
 _SPOTS = 3
+_PLAQUES = 0.025
+_PLAQUE_GAINS = ((1.15, 1.5), (1.6, 2.3), (0.8, 1.6))
+_HARD_EXUDATE = list(LesionKind).index(LesionKind.HARD_EXUDATE)
 
 
 def fit_lesions(
@@ -53,6 +57,7 @@ def fit_lesions(
         counts = ends.int().diff(prepend=torch.zeros(1).int()).tolist()
         drawn = [one.draw(count, side) for one, count in zip(sets, counts, strict=True) if count]
         patches, masks, known = (torch.cat(part) for part in zip(*drawn, strict=True))
+        patches, masks = _with_plaque(patches, masks)
         shown = through_a_camera(_with_spots(patches), _CAMERA)
         return _loss(logits_of(network, shown, side), masks, known, min(2 * gone, 1))
 
@@ -70,6 +75,27 @@ def _loss(logits: Tensor, masks: Tensor, known: Tensor, wariness: float) -> Tens
         + 8 * entropy
         + wariness * _FALSE_ALARM * alarms
     )
+
+
+def _with_plaque(patches: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """Hardly any marked eye has an exudate as wide as the disc, so it would be taken for that."""
+    draws, side = RandomDraws(patches), patches.shape[-1]
+
+    def ripples(count: int) -> Tensor:
+        return resized(patches.new_empty(len(patches), 1, count, count).normal_(), side, "bicubic")
+
+    depth = 1 - draws.radius(off_centre=0.6) / (draws.between(25, 95) * 2 / side)
+    depth += 0.16 * ripples(5) + 0.05 * ripples(14) + 0.02 * ripples(40)
+    plaque = (depth * draws.between(15, 50)).sigmoid_() * draws.chance(_PLAQUES)
+    plaque *= patches.sum(dim=1, keepdim=True) > 0.1
+    gains = torch.cat([draws.between(*between) for between in _PLAQUE_GAINS], dim=1)
+    around = patches.mean(dim=(2, 3), keepdim=True) / (patches[:, :1] > 0.03).float().mean(
+        dim=(2, 3), keepdim=True
+    ).clamp(min=0.05)
+    colour = around * (1 + (gains - 1) * (0.8 + 0.4 * depth.clamp(0, 1) + 0.1 * ripples(12)))
+    masks = masks * (1 - plaque)
+    masks[:, _HARD_EXUDATE] += plaque[:, 0]
+    return patches.lerp(colour.clamp_(0, 1), plaque), masks
 
 
 def _with_spots(patches: Tensor) -> Tensor:
