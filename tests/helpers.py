@@ -3,6 +3,7 @@ import io
 import os
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from fundusdesk.analysis.preprocess import field_for
 from fundusdesk.analysis.results import Analysis, ModelUsed, Scores
 from fundusdesk.analysis.rules import Rules
 from fundusdesk.analysis.verdict import decide
+from fundusdesk.clinic.opinions import Role
 from fundusdesk.imaging.files import ImageFile
 from fundusdesk.imaging.identity import content_id
 from fundusdesk.imaging.tags import Tags
@@ -22,7 +24,7 @@ from fundusdesk.intake.naming import NamingRule
 from fundusdesk.models.card import FINDINGS, Output
 from fundusdesk.models.catalogue import find_model
 from fundusdesk.progress import finish
-from fundusdesk.services import screening
+from fundusdesk.services import grading, screening
 from fundusdesk.storage.listing import Query, list_ids
 from fundusdesk.storage.settings import UserSettings
 
@@ -112,3 +114,11 @@ def all_photographs(store):
 
 def all_exams(store):
     return list(store.exams(list_ids(store, Query("exams"))))
+
+
+def save_review(records, photograph, review, who):
+    """Make this the photograph's first review. One that someone else has since saved is kept."""
+    exam = grading.exam_of(records, photograph)
+    reviewed = replace(photograph, opinions=photograph.opinions.with_review(Role.FIRST, review))
+    own = tuple(reviewed if other.id == photograph.id else other for other in exam.photographs)
+    grading.save(records, exam, replace(exam, photographs=own), who)

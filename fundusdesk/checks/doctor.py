@@ -108,6 +108,17 @@ def _heat_maps(folder: Path, device: Device) -> None:
     _expect(other.levels.any(), "LayerCAM is blank")
 
 
+def _outlines(folder: Path, device: Device) -> None:
+    from fundusdesk.services.outlines import add_outlines
+
+    with Store(None) as store, Screeners() as screeners:
+        ids, events = [p.id for p in _screened(store, [_diseased(folder)], device)], list[object]()
+        finish(add_outlines(store, UserSettings(device=device), screeners, ids), events.append)
+        (outlines,) = (photograph.outlines for photograph in store.photographs(ids))
+    refuse_takeover(*map(str, events))
+    _expect(bool(outlines.disc and outlines.lesions), "the disc or the lesions are not outlined")
+
+
 def _formats(folder: Path, device: Device) -> None:
     pixels = specimens.retina()
     files = {}
@@ -206,6 +217,7 @@ def _window(folder: Path, device: Device) -> None:
 CHECKS: dict[str, Callable[[Path, Device], None]] = {
     "Screening": _screening,
     "Heat maps": _heat_maps,
+    "Outlines": _outlines,
     "DICOM and other formats": _formats,
     "PDF reports": _reports,
     "Training": _training,

@@ -9,12 +9,9 @@ from dataclasses import replace
 from fundusdesk.clinic.evidence import Word
 from fundusdesk.clinic.exams import Exam
 from fundusdesk.clinic.history import Action, State
-from fundusdesk.clinic.opinions import Role
 from fundusdesk.clinic.patients import Patient, Person, check_person, contradict
 from fundusdesk.clinic.photographs import Photograph
-from fundusdesk.clinic.reviews import Review
 from fundusdesk.errors import UserError
-from fundusdesk.services import grading
 from fundusdesk.services.moving import Earlier, hand_over, move, move_back, remember
 from fundusdesk.storage import patients
 from fundusdesk.storage import photographs as rows
@@ -23,14 +20,6 @@ from fundusdesk.storage.records import Records, now
 
 _CHANGED = "This {} was changed in another window. Look at it again."
 _MOST_CANDIDATES = 3  # for each side of a conflict
-
-
-def save_review(records: Records, photograph: Photograph, review: Review, who: str) -> None:
-    """Make this the photograph's first review. One that someone else has since saved is kept."""
-    exam = grading.exam_of(records, photograph)
-    reviewed = replace(photograph, opinions=photograph.opinions.with_review(Role.FIRST, review))
-    own = tuple(reviewed if other.id == photograph.id else other for other in exam.photographs)
-    grading.save(records, exam, replace(exam, photographs=own), who)
 
 
 def candidates(records: Records, photograph: Photograph) -> list[Patient | Person]:

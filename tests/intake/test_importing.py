@@ -2,13 +2,21 @@ import os
 import shutil
 
 import pytest
-from helpers import all_exams, all_photographs, analysis, encoded, file_away, screen, write
+from helpers import (
+    all_exams,
+    all_photographs,
+    analysis,
+    encoded,
+    file_away,
+    save_review,
+    screen,
+    write,
+)
 
 from fundusdesk.checks.specimens import as_dicom
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.reports.record_wording import flag_texts
-from fundusdesk.services import edits
 from fundusdesk.storage.patients import other_visits
 
 
@@ -82,7 +90,7 @@ def test_a_jpeg_and_its_dicom_twin_count_once(jpeg, store, screeners, tmp_path, 
     screen(store, screeners, tmp_path)
     (exam,) = all_exams(store)
     assert (len(exam.photographs), len(exam.shots), exam.day) == (2, 1, "2024-03-01")
-    edits.save_review(store, exam.photographs[1], Review(grade=0, findings=()), "grader")
+    save_review(store, exam.photographs[1], Review(grade=0, findings=()), "grader")
     assert store.exam(exam.id).eye_result("L") == "routine"
 
 
@@ -106,7 +114,7 @@ def test_a_moved_folder_keeps_its_grades_and_is_not_screened_again(
 ):
     write(tmp_path / "a" / "1_left.jpg", diseased)
     (before,) = screen(store, screeners, tmp_path / "a")
-    edits.save_review(store, before, Review(grade=3), "grader")
+    save_review(store, before, Review(grade=3), "grader")
     (tmp_path / "a").rename(tmp_path / "b")
     (after,) = screen(store, screeners, tmp_path / "b", model="den")
     assert (after.id, after.review.grade, after.path.parent.name) == (before.id, 3, "b")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import MODEL, RULES, all_exams, analysis, file_away, read_csv, write
+from helpers import MODEL, RULES, all_exams, analysis, file_away, read_csv, save_review, write
 from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
@@ -16,7 +16,6 @@ from fundusdesk.errors import UserError
 from fundusdesk.imaging.tags import Tags
 from fundusdesk.models.card import Output
 from fundusdesk.reports.exports import export_exams, export_photographs
-from fundusdesk.services import edits
 from fundusdesk.services.exports import export_reviewed_labels, export_table
 from fundusdesk.storage.listing import Query
 from fundusdesk.tables import write_table
@@ -28,9 +27,7 @@ def graded(store, tmp_path):
     (photograph,) = file_away(
         store, tmp_path / "SECRET", {"SECRET.dcm": analysis(tags=tags, referable=0.9)}
     )
-    edits.save_review(
-        store, photograph, Review(grade=0, note="=SECRET()", grader="SECRET"), "grader"
-    )
+    save_review(store, photograph, Review(grade=0, note="=SECRET()", grader="SECRET"), "grader")
     return photograph
 
 
@@ -111,7 +108,7 @@ def test_new_findings_follow_every_column_that_was_there_before(store, tmp_path)
     own = replace(RULES, outputs={**RULES.outputs, "scar": Output(name="scar")})
     found = analysis(model=replace(MODEL, rules=own), scar=0.5, detachment=0.9)
     (photograph,) = file_away(store, tmp_path, {"1_L.jpg": found})
-    edits.save_review(store, photograph, Review(grade=0), "grader")
+    save_review(store, photograph, Review(grade=0), "grader")
     export_photographs(store, [photograph.id], tmp_path / "out.csv")
     (row,) = read_csv(tmp_path / "out.csv")
     assert ",".join(list(row)[14:]) == (
@@ -158,6 +155,6 @@ def test_an_export_never_replaces_the_records_or_another_kind_of_file(store, gra
 )
 def test_the_label_file_holds_only_what_the_grader_said(review, labels, store, tmp_path):
     (photograph,) = file_away(store, tmp_path, {"1_L.jpg": analysis(oedema=0.9)})
-    edits.save_review(store, photograph, review, "grader")
+    save_review(store, photograph, review, "grader")
     (row,) = read_csv(export_reviewed_labels(store))
     assert (row["amd"], row["oedema"], row["occlusion"]) == labels

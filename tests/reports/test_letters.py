@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from drawn import lesion, outlined
 from graders import URGENT, chosen, done, exam_of, graded
-from helpers import all_exams, analysis, file_away
+from helpers import all_exams, analysis, file_away, save_review
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +17,6 @@ from fundusdesk.imaging.tags import Tags
 from fundusdesk.reports.gp_letter import gp_letter
 from fundusdesk.reports.letter import Callout, Grid, Paragraph, case_of
 from fundusdesk.reports.patient_letter import patient_letter
-from fundusdesk.services import edits
 from fundusdesk.services.grading import close, grade_eye
 from fundusdesk.services.outlines import correct_outlines
 from fundusdesk.storage.settings import Clinic
@@ -127,7 +126,7 @@ def test_each_statement_has_its_author(store, tmp_path):
 def test_a_private_note_is_in_no_letter_and_a_remark_only_in_the_gps(store, tmp_path):
     tags = Tags(patient="007", name="<b>نور", birth_date="1961-04-27", eye="L", dicom=True)
     (photograph,) = file_away(store, tmp_path, {"a.dcm": analysis(tags=tags, referable=0.9)})
-    edits.save_review(store, photograph, Review(grade=4, grader="Ann", note="Private"), "Ann")
+    save_review(store, photograph, Review(grade=4, grader="Ann", note="Private"), "Ann")
     exam = chosen(store, all_exams(store)[0], "Ann", "urgent", 7, "Check the pressure")
     clinic = Clinic(name="North", advice={"urgent": "Ring North."})
     gps, patients = (written(store, exam, write, clinic) for write in (gp_letter, patient_letter))

@@ -1,5 +1,5 @@
 import pytest
-from helpers import all_exams, all_photographs, analysis, file_away
+from helpers import all_exams, all_photographs, analysis, file_away, save_review
 
 from fundusdesk.clinic.evidence import Seat
 from fundusdesk.clinic.patients import Person, check_person
@@ -23,9 +23,9 @@ def named(store, folder, *names, **options):
 
 def test_a_grade_saved_elsewhere_is_not_overwritten(store, tmp_path):
     (photograph,) = named(store, tmp_path, "1_L")
-    edits.save_review(store, photograph, Review(grade=3), "first")
+    save_review(store, photograph, Review(grade=3), "first")
     with pytest.raises(UserError, match="another window"):
-        edits.save_review(store, photograph, Review(grade=0), "second")
+        save_review(store, photograph, Review(grade=0), "second")
     assert store.photograph(photograph.id).review.grade == 3
 
 
@@ -37,7 +37,7 @@ def test_a_doubtful_birth_date_is_refused(born):
 
 def test_the_history_words_each_change(store, tmp_path):
     (photograph,) = named(store, tmp_path, "1_L")
-    edits.save_review(store, photograph, Review(grade=2, note="Seen"), "grader")
+    save_review(store, photograph, Review(grade=2, note="Seen"), "grader")
     edits.assign(store, [photograph], Person("2", "Doe, Jane", "1961-04-27"), "nurse")
     edits.set_eye(store, photograph, "R", "nurse")
     assert [change_texts(change, photograph) for change in history_of(store, photograph)] == [

@@ -1,12 +1,12 @@
 from dataclasses import replace
 
-from helpers import MODEL, analysis, file_away
+from helpers import MODEL, analysis, file_away, save_review
 
 from fundusdesk.analysis.reasons import Fault
 from fundusdesk.clinic.opinions import Opinions, Standing
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.models.catalogue import find_model
-from fundusdesk.services import edits, thresholds
+from fundusdesk.services import thresholds
 from fundusdesk.storage.grades import save_opinions
 from fundusdesk.storage.settings import DEFAULT_ADVICE, Clinic
 
@@ -22,7 +22,7 @@ def test_the_threshold_that_the_grades_suggest(store, tmp_path):
     file_away(store, tmp_path, {"dark.jpg": analysis([Fault.TOO_DARK])})
     for number, photograph in enumerate(photographs):
         assert number < 99 or not thresholds.referral_threshold(store, "eff").eyes.enough
-        edits.save_review(store, photograph, Review(grade=2 if number < 50 else 0), "grader")
+        save_review(store, photograph, Review(grade=2 if number < 50 else 0), "grader")
     eyes = thresholds.referral_threshold(store, "eff").eyes
     assert eyes.enough
     assert eyes.suggested_threshold() == 0.06
@@ -33,7 +33,7 @@ def test_the_threshold_that_the_grades_suggest(store, tmp_path):
 def test_a_grade_that_awaits_its_second_opinion_is_not_counted(store, tmp_path):
     model, review = replace(MODEL, digest=find_model("eff").digest), Review(grade=2)
     (photograph,) = file_away(store, tmp_path, {"1_left.jpg": analysis(model=model, referable=0.5)})
-    edits.save_review(store, photograph, review, "grader")
+    save_review(store, photograph, review, "grader")
     for standing, counted in ((Standing.AWAITED, []), (Standing.AGREED, [0.5])):
         with store.transaction():
             save_opinions(store, photograph.content_id, Opinions(review, standing=standing))

@@ -2,7 +2,16 @@ import io
 
 import pytest
 from graders import exam_of
-from helpers import all_exams, all_photographs, analysis, encoded, file_away, screen, write
+from helpers import (
+    all_exams,
+    all_photographs,
+    analysis,
+    encoded,
+    file_away,
+    save_review,
+    screen,
+    write,
+)
 from PIL import Image
 
 from fundusdesk.checks.specimens import as_dicom
@@ -33,7 +42,7 @@ def theirs(day="2024-03-01"):
 
 def test_an_erased_patient_is_in_no_file(store, tmp_path):
     doomed, _ = file_away(store, tmp_path, {"FILE-ERASED.dcm": theirs(), "2_left.jpg": analysis()})
-    edits.save_review(store, doomed, Review(grade=2, note="NOTE-ERASED"), "grader")
+    save_review(store, doomed, Review(grade=2, note="NOTE-ERASED"), "grader")
     export_reviewed_labels(store)
     upkeep.back_up(store)
     write(store.folder / "backups" / ".killed.part", b"ERASED")
@@ -49,7 +58,7 @@ def test_a_photograph_that_was_moved_to_another_patient_no_longer_names_the_eras
     write(tmp_path / "a", as_dicom(healthy, **tags))
     write(tmp_path / "b", as_dicom(diseased, **tags))
     doomed, moved = screen(store, screeners, tmp_path)
-    edits.save_review(store, moved, Review(grade=3), "grader")
+    save_review(store, moved, Review(grade=3), "grader")
     upkeep.back_up(store)
     edits.assign(store, [moved], Person("2", "Other, Ola"), "nurse")
     upkeep.erase(store, [doomed], "nurse")

@@ -11,11 +11,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import all_exams, all_photographs, analysis, file_away
+from helpers import all_exams, all_photographs, analysis, file_away, save_review
 
 from fundusdesk.clinic.reviews import Review
 from fundusdesk.errors import UserError
-from fundusdesk.services import edits, upkeep
+from fundusdesk.services import upkeep
 from fundusdesk.storage import backups, database, permissions
 from fundusdesk.storage.database import DamagedStoreError
 from fundusdesk.storage.settings import UserSettings
@@ -33,7 +33,7 @@ from fundusdesk.storage import settings
 store = settings.UserSettings().open_store()
 for number in itertools.count():
     (photograph,) = file_away(store, Path(sys.argv[1]), {f"{number}_left.jpg": analysis()})
-    edits.save_review(store, photograph, Review(grade=number % 5), "grader")
+    save_review(store, photograph, Review(grade=number % 5), "grader")
     print(photograph.id, number % 5, flush=True)
 """
 
@@ -92,7 +92,7 @@ def test_screening_that_is_killed_keeps_what_it_had_and_finishes_next_time(class
 
 def test_a_full_disk_is_named_and_loses_nothing(store, tmp_path):
     (photograph,) = file_away(store, tmp_path, {"1_left.jpg": analysis()})
-    edits.save_review(store, photograph, Review(grade=2), "grader")
+    save_review(store, photograph, Review(grade=2), "grader")
     store.database.rows("PRAGMA max_page_count = 1")
     with pytest.raises(UserError, match="disk is full"):
         file_away(store, tmp_path, {f"{number}_left.jpg": analysis() for number in range(2, 200)})
