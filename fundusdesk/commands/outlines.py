@@ -27,19 +27,18 @@ def train_outlines(
         Path | None, typer.Option(help="Labelled photographs without masks, from other cameras.")
     ] = None,
     minutes: Annotated[
-        float | None, typer.Option(min=0, help="4 on a GPU, and 180 on a processor.")
+        float | None, typer.Option(min=0, help="4 on a GPU, and 75 on a processor.")
     ] = None,
-    weights: Annotated[Path | None, typer.Option(help="ImageNet weights, for offline PCs.")] = None,
     device: DeviceOption = "auto",
 ) -> None:
     """Train a network that outlines lesions, or the disc and its cup."""
     from fundusdesk.models.runners.devices import choose_device
     from fundusdesk_trainer.outlines.networks import UNTRAINED, Effort, save_network, train_network
 
-    require_existing(filter(None, (folder, pool, weights)))
+    require_existing(filter(None, (folder, pool)))
     outputs.require_outputs((out, outputs.MODEL))
     chosen = choose_device(device)
-    work = train_network(subject, folder, pool, chosen, Effort.on(chosen, minutes, weights))
+    work = train_network(subject, folder, pool, chosen, Effort.on(chosen, minutes))
     with showing_progress() as listen:
         save_network(out, UNTRAINED[subject], finish(work, listen))
     say(f"Saved {out}")

@@ -51,6 +51,8 @@ def _output(screened: ScreenedSet, name: str, rules: Rules) -> Estimates:
         yield f"{title}, sensitivity", proportion(flagged[truth == 1])
         yield f"{title}, specificity", proportion(~flagged[truth == 0])
         yield f"{title}, called routine", proportion(screened.results[truth == 1] == Result.ROUTINE)
+        if name == "oedema":
+            yield f"{title}, not referred", proportion(screened.results[truth == 1] != Result.REFER)
         yield f"{title}, eyes", Estimate(value=(truth == 1).sum())
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from fundusdesk.analysis.outliner import DISC_MODEL, LESION_MODEL
 from fundusdesk.analysis.quality import GATE_MODEL
 from fundusdesk.models.card import FINDINGS, REFERRED_FINDINGS, Card, Figure, title_of
 from fundusdesk.models.catalogue import BUNDLED_MODELS, bundled_path
@@ -25,11 +26,11 @@ finding."""
 _OF_AN_OUTPUT = ("eyes", "AUROC", "sensitivity", "specificity", "called routine")
 _OUTSIDE = (
     *(f"{name}, {part}" for name in ("Referable DR", "Glaucoma") for part in _OF_AN_OUTPUT[1:4]),
-    *("Macular oedema, AUROC", "Macular oedema, called routine"),
+    *("Macular oedema, AUROC", "Macular oedema, not referred"),
     *(f"Healthy, called {result}" for result in ("refer", "check", "urgent", "ungradable")),
     *("Good photographs turned away", "Poor photographs called routine"),
 )
-_NOT_SHARES = ("AUROC", "kappa", "error")
+_NOT_SHARES = ("AUROC", "kappa", "error", "Dice")
 
 
 def figures_page() -> str:
@@ -50,6 +51,11 @@ def figures_page() -> str:
             [default], [f for f in default.figures if f.data.endswith("of test")]
         ),
         "The quality gate by itself": _by_model([gate], gate.figures),
+        **{
+            title: _by_model([card], card.figures)
+            for title, name in (("Lesions", LESION_MODEL), ("The disc and the cup", DISC_MODEL))
+            for card in [ModelFile.open(bundled_path(name)).card]
+        },
     }
     parts = [_INTRODUCTION, *(f"## {title}\n\n{table}" for title, table in sections.items())]
     return "\n\n".join(parts) + "\n"

@@ -30,6 +30,7 @@ from fundusdesk_trainer.data.dataset import Dataset, credits_of
 from fundusdesk_trainer.evaluation.evaluate import screen_samples
 from fundusdesk_trainer.evaluation.metrics import as_figure
 from fundusdesk_trainer.evaluation.statistics import proportion
+from fundusdesk_trainer.outlines.lesion_examples import marked_kinds
 from fundusdesk_trainer.outlines.marked import rows_of
 from fundusdesk_trainer.outlines.networks import (
     UNTRAINED,
@@ -44,10 +45,12 @@ from fundusdesk_trainer.outlines.scores import score_outlines
 FOLDERS: dict[Subject, str] = {"lesions": "outlines/lesions", "disc": "outlines/discs"}
 
 _FALSE_ALARMS = 0.02  # of healthy eyes, for each kind of lesion
-_METHOD = (
-    "A small U-Net. It learned the masks, and the pool's photographs as model-labelled by a "
-    "ConvNeXt-Tiny that had learned those masks."
-)
+_METHODS = {
+    "lesions": "A small U-Net. It learned the masks, and the pool's healthy eyes wherever it saw a "
+    "lesion in them. Its thresholds are from val and the outside cameras.",
+    "disc": "A small U-Net. It learned the masks and the labels for glaucoma, and then the pool's "
+    "discs too, as model-labelled by itself.",
+}
 
 
 class Seen(StageResult):
@@ -117,8 +120,11 @@ def finish_networks(
             figures += yield from score_outlines(model, data / folder, split, device)
         for part in parts:
             figures += _on_whole_photographs(card, *part)
-        sources = Counter(row["source"] for row in rows_of(data / folder, "train"))
-        about = {"method": _METHOD, "terms": TERMS, "data": credits_of(sources)}
+        rows = rows_of(data / folder, "train")
+        sources = Counter(
+            row["source"] for row in rows if subject == "disc" or marked_kinds(row).any()
+        )
+        about = {"method": _METHODS[subject], "terms": TERMS, "data": credits_of(sources)}
         save_network(path, card.model_copy(update={**about, "figures": tuple(figures)}), network)
     return cards["lesions"]
 

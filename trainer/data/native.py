@@ -205,8 +205,6 @@ CREDITS = {native.name: (native.credit, native.terms) for native in FORMATS} | {
     "drishti": ("Drishti-GS (Sivaswamy et al.)", "none found"),
     "idrid-healthy": ("IDRiD (Porwal et al.)", "CC BY 4.0"),
     "heimed": ("HEI-MED (Giancardo et al.)", "non-commercial research"),
-    "roc": ("Retinopathy Online Challenge, University of Iowa", "not read"),
-    "diaretdb1": ("DIARETDB1 (Kauppi et al.)", "academic"),
     "acrima": ("ACRIMA, FISABIO, Valencia", "not read"),
 }
 

@@ -23,6 +23,7 @@ from fundusdesk_trainer.outlines.fitting import opinion_of
 from fundusdesk_trainer.outlines.marked import (
     Mask,
     Row,
+    at_most,
     field_of,
     mask_of,
     read_each,
@@ -68,10 +69,10 @@ class Discs:
         views, masks = (cut(one, rows, centres, turns, SIZE) for one in (self.images, self.masks))
         return views, masks, torch.full_like(wide, self.outlined), self.glaucoma[rows]
 
-    def labelled_by(self, teacher: nn.Module) -> "Discs":
+    def labelled_by(self, network: nn.Module) -> "Discs":
         """Model-labelled where nobody gave a label, and half so for glaucoma where one did."""
         middles = self.images[..., _MIDDLE:-_MIDDLE, _MIDDLE:-_MIDDLE]
-        seen = torch.cat([opinion_of(teacher, piece, SIZE) for piece in middles.split(64)])
+        seen = torch.cat([opinion_of(network, piece, SIZE) for piece in middles.split(64)])
         glaucoma = torch.stack([self.glaucoma, seen[:, 2, 0, 0]]).nanmean(dim=0)
         drawn = functional.pad((seen[:, :2] * 255).round().byte(), (_MIDDLE,) * 4)
         masks = self.masks if self.outlined else drawn
@@ -117,7 +118,7 @@ def pool_discs(folder: Path, device: str, most: int) -> Generator[Progress, None
         return _around(field.pixels, (x, y), WIDTHS * _DISC_IN_SPANS * layout.span * FIELD_SIZE)
 
     rows = [row for row in rows_of(folder, "train") if row["source"] not in _NOT_TAKEN]
-    rows = rows[:: -(-len(rows) // most) or 1]
+    rows = at_most(most, rows)
     with closing(QualityGate("cpu", _log.warning)) as gate:
         views = yield from read_each(read, rows, "Finding the pool's discs")
     rows = [row for row, view in zip(rows, views, strict=True) if view is not None]

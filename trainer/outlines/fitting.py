@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from fundusdesk.errors import UserError
 from fundusdesk.progress import Notice, Progress
+from fundusdesk_trainer.training.memory import reusing_memory
 
-_RATE, _PRETRAINED_RATE = 3e-3, 2e-4
+_RATE = 3e-3
 _WARM_UP, _SETTLING = 0.05, 0.8
 
 
@@ -19,32 +20,33 @@ def fit(
     network: nn.Module, next_loss: Callable[[float], Tensor], seconds: float, title: str
 ) -> Generator[Progress | Notice]:
     """`next_loss` is told the share of the time that has gone."""
-    groups: dict[tuple[bool, bool], list[Tensor]] = {}
-    for name, weights in network.named_parameters():
-        groups.setdefault((name.startswith("pretrained."), weights.ndim > 1), []).append(weights)
-    peaks = [_PRETRAINED_RATE if pretrained else _RATE for pretrained, _ in groups]
+    weights = list(network.parameters())
     optimiser = torch.optim.AdamW(
-        [{"params": own, "weight_decay": 0.05 * decays} for (_, decays), own in groups.items()],
+        [
+            {"params": [one for one in weights if one.ndim > 1], "weight_decay": 0.05},
+            {"params": [one for one in weights if one.ndim == 1], "weight_decay": 0},
+        ],
         betas=(0.9, 0.99),
         fused=True,
     )
     norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
     started, gone, steps = 0.0, 0.0, 0
-    while gone < 1:
-        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-            group["lr"] = peak * min(gone / _WARM_UP, (1 + math.cos(math.pi * gone)) / 2)
-        for layer in norms:  # a few small batches would leave noisy statistics
-            layer.momentum = 0.1 if gone < _SETTLING else 0.01
-        network.train()
-        optimiser.zero_grad()
-        next_loss(gone).backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2)
-        optimiser.step()
-        started = started or time.monotonic()  # the first step loads the device's kernels
-        gone, steps = (time.monotonic() - started) / seconds, steps + 1
-        yield Progress(f"{title}, seconds", int(min(gone, 1) * seconds), int(seconds))
+    with reusing_memory():
+        while gone < 1:
+            for group in optimiser.param_groups:
+                group["lr"] = _RATE * min(gone / _WARM_UP, (1 + math.cos(math.pi * gone)) / 2)
+            for layer in norms:  # a few small batches would leave noisy statistics
+                layer.momentum = 0.1 if gone < _SETTLING else 0.01
+            network.train()
+            optimiser.zero_grad()
+            next_loss(gone).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 2)
+            optimiser.step()
+            started = started or time.monotonic()  # the first step loads the device's kernels
+            gone, steps = (time.monotonic() - started) / seconds, steps + 1
+            yield Progress(f"{title}, seconds", int(min(gone, 1) * seconds), int(seconds))
     network.eval()
-    if not all(weights.isfinite().all() for weights in network.state_dict().values()):
+    if not all(one.isfinite().all() for one in network.state_dict().values()):
         raise UserError(f"{title} failed: its weights are no longer numbers.")
     yield Notice(f"{title} took {steps:,} steps.")
 

@@ -18,10 +18,11 @@ from fundusdesk.errors import UserError
 from fundusdesk.imaging.picture import Pixels
 from fundusdesk.imaging.reading import resize
 from fundusdesk.progress import Progress
-from fundusdesk_trainer.outlines.fitting import logits_of, opinion_of, resized
+from fundusdesk_trainer.outlines.fitting import logits_of, resized
 from fundusdesk_trainer.outlines.marked import (
     Mask,
     Row,
+    at_most,
     field_of,
     mask_of,
     read_each,
@@ -71,16 +72,6 @@ class Examples:
         masks = cut(self.masks, originals, centres, turns, side, reach)
         return patches, masks, self.known[originals]
 
-    def labelled_by(self, teacher: nn.Module) -> "Examples":
-        """With the kinds that nobody outlined, model-labelled."""
-        if self.masks is None or self.known.all():
-            return self
-        masks = self.masks.clone()
-        for rows in self._pieces((self.known == 0).any(dim=1).nonzero()[:, 0]):
-            seen = (opinion_of(teacher, self.images[rows], SIZE) * 255).round().byte()
-            masks[rows] = torch.where(self.known[rows, :, None, None] > 0, masks[rows], seen)
-        return replace(self, masks=masks, known=torch.ones_like(self.known))
-
     @torch.no_grad()
     def mined_by(self, network: nn.Module, most: int) -> "Examples":
         """Eyes without lesions are then drawn where the network sees some."""
@@ -89,15 +80,13 @@ class Examples:
         network.eval()
         alarms = torch.zeros_like(self._lit) if self.false_alarms is None else self.false_alarms
         alarms = alarms.clone()
-        for rows in self._pieces(torch.randperm(len(alarms), device=alarms.device)[:most]):
+        searched = torch.randperm(len(alarms), device=alarms.device)[:most]
+        for rows in searched.split(8 if searched.is_cuda else 1):
             shown = resized(self.images[rows] / 255, SIZE, "bicubic").clamp_(0, 1)
             odds = logits_of(network, shown).amax(dim=1).sigmoid()
             # Some of the surest are lesions that the graders missed, so they weigh no more.
             alarms[rows] = _cell_peaks(odds).clamp(max=0.5)
         return replace(self, false_alarms=alarms)
-
-    def _pieces(self, rows: Tensor) -> tuple[Tensor, ...]:
-        return tuple(rows.split(8 if rows.is_cuda else 1))
 
     @cached_property
     def _lit(self) -> Tensor:
@@ -131,10 +120,6 @@ def marked_kinds(row: Row) -> Mask:
     return ((BITS & marked % 256 > 0) & (row["source"] not in _LOOSE)).astype(np.uint8)
 
 
-def is_exact(row: Row) -> bool:
-    return row["source"] not in (*_LOOSE, *_COARSE)
-
-
 def read_marked(folder: Path, row: Row) -> tuple[Pixels, Mask]:
     """A field, and a plane for each kind."""
     field = field_of(folder, row, SIZE)
@@ -144,13 +129,13 @@ def read_marked(folder: Path, row: Row) -> tuple[Pixels, Mask]:
 
 def marked_examples(folder: Path, device: str) -> Generator[Progress, None, list[Examples]]:
     """With coarser copies: else the network would take the pool's softness for a sign of health."""
-    rows = rows_of(folder, "train")
+    rows = [row for row in rows_of(folder, "train") if marked_kinds(row).any()]
     read = yield from read_each(lambda row: read_marked(folder, row), rows, "Reading masks")
     parts: dict[str, list[tuple[Pixels, Mask, Mask]]] = {}
     for row, (image, planes) in zip(rows, read, strict=True):
         kinds = marked_kinds(row)
         healthy = kinds.all() and not planes.any()
-        part = "healthy" if healthy else "exact" if is_exact(row) else "rough"
+        part = "healthy" if healthy else "rough" if row["source"] in _COARSE else "exact"
         parts.setdefault(part, []).append((image, planes, kinds))
     if "exact" not in parts:
         raise UserError(f"{folder} has no outlined lesion to train on.")
@@ -171,21 +156,19 @@ def marked_examples(folder: Path, device: str) -> Generator[Progress, None, list
 def pool_examples(
     folder: Path, device: str, most: int
 ) -> Generator[Progress, None, list[Examples]]:
-    """Eyes without lesions, from many cameras, and eyes with DR for the teacher to label."""
+    """Eyes without lesions, from many cameras."""
     found = []
-    for rows, share, diseased in _pool_parts(folder):
-        if rows := rows[:: -(-len(rows) // most) or 1]:
+    for rows, share in _pool_parts(folder):
+        if rows := at_most(most, rows):
             read = yield from read_each(
                 lambda row: field_of(folder, row, _POOL_SIDE).pixels, rows, "Reading the pool"
             )
-            images = stacked(read, device)
-            known = torch.full((len(rows), len(BITS)), float(not diseased), device=device)
-            masks = images.new_zeros(*known.shape, *images.shape[2:]) if diseased else None
-            found.append(Examples(images, masks, known, share))
+            known = torch.ones(len(rows), len(BITS), device=device)
+            found.append(Examples(stacked(read, device), None, known, share))
     return found
 
 
-def _pool_parts(folder: Path) -> Iterator[tuple[list[Row], float, bool]]:
+def _pool_parts(folder: Path) -> Iterator[tuple[list[Row], float]]:
     rows = [row for row in rows_of(folder, "train") if row["source"] not in _NOT_TAKEN]
     well = [
         row
@@ -194,9 +177,8 @@ def _pool_parts(folder: Path) -> Iterator[tuple[list[Row], float, bool]]:
     ]
     plain = [row for row in well if "1" not in (row.get("amd"), row.get("other"))]
     for odir in (True, False):  # it would outweigh all other cameras
-        yield [row for row in plain if (row["source"] == "odir") == odir], 0.09, False
-    yield [row for row in well if _LOOK_ALIKES.search(row.get("diagnosis", ""))], 0.04, False
-    yield [row for row in rows if row.get("dr_grade", "") >= "2"], 0.18, True
+        yield [row for row in plain if (row["source"] == "odir") == odir], 0.09
+    yield [row for row in well if _LOOK_ALIKES.search(row.get("diagnosis", ""))], 0.04
 
 
 def _coarser(seed: int, pixels: Pixels) -> Pixels:

@@ -43,7 +43,7 @@ def fit_lesions(
 ) -> Generator[Progress | Notice]:
     """`batch` counts the smallest patches."""
     mined = _MINED_A_PATCH * batch
-    sets = [one for one in examples if one.known.any()]
+    sets = list(examples)
     shares = torch.tensor([one.share for one in sets])
     due = list(_MINED_AT)
 

@@ -1,5 +1,6 @@
 """Read photographs with masks, and labelled ones without, from a folder with a `labels.csv`."""
 
+import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -38,6 +39,11 @@ def rows_of(folder: Path, split: str | None = None) -> list[Row]:
         row["split"] = row.get("split", "").casefold() or "train"
         row["source"] = row.get("source") or folder.name
     return [row for row in rows if split in (None, row["split"])]
+
+
+def at_most(most: int, rows: list[Row]) -> list[Row]:
+    """Evenly spread, and so from every source."""
+    return rows[:: math.ceil(len(rows) / most) or 1]
 
 
 def field_of(folder: Path, row: Row, side: int) -> Field:

@@ -1,9 +1,9 @@
-"""From a folder of photographs and masks to a model file: the teacher, then the small network."""
+"""From a folder of photographs and masks to a model file."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import nn
@@ -14,35 +14,30 @@ from fundusdesk.errors import UserError
 from fundusdesk.models.card import Architecture, Card, Output, Preprocessing
 from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Encoder
+from fundusdesk.models.unet import UNet
 from fundusdesk.progress import Notice, Progress
-from fundusdesk_trainer.architectures import imagenet_encoder
 from fundusdesk_trainer.outlines.disc_examples import marked_discs, pool_discs
 from fundusdesk_trainer.outlines.disc_training import fit_disc
 from fundusdesk_trainer.outlines.lesion_examples import marked_examples, pool_examples
 from fundusdesk_trainer.outlines.lesion_training import fit_lesions
-from fundusdesk_trainer.outlines.teacher import TEACHER, Teacher
 
 type Subject = Literal["lesions", "disc"]
 type Work[Result] = Generator[Progress | Notice, None, Result]
 
-_TEACHERS_SHARE = 0.45  # of the time
+_FIRST_ROUND = 0.45  # of the disc's time
 
 
 @dataclass(frozen=True, slots=True)
 class Effort:
     seconds: float
     batch: int
-    """Of the small network. The teacher's is half of it."""
     each: int
-    """The most photographs that are taken from each part of the pool."""
-    weights: Path | None = None
-    """A folder that holds the teacher's ImageNet weights, for a PC that is offline."""
-    teacher: str = TEACHER
+    """The most healthy eyes that are taken from each part of the pool. Discs are cheaper."""
 
     @classmethod
-    def on(cls, device: str, minutes: float | None, weights: Path | None = None) -> "Effort":
-        usual, batch, each = (60, 24, 400) if device == "cpu" else (4, 384, 8000)
-        return cls(60 * (minutes or usual), batch, each, weights)
+    def on(cls, device: str, minutes: float | None) -> "Effort":
+        usual, batch, each = (75, 24, 400) if device == "cpu" else (4, 384, 8000)
+        return cls(60 * (minutes or usual), batch, each)
 
 
 def _untrained(name: Subject, design: str, size: int, outputs: list[Output], about: str) -> Card:
@@ -79,22 +74,34 @@ def train_network(
     """`pool` has photographs without masks, from other cameras."""
     torch.manual_seed(0)
     card = UNTRAINED[subject]
-    student = Encoder(card.architecture.encoders[0], card.preprocessing.size)
-    pretrained = imagenet_encoder(effort.teacher, card.preprocessing.size, effort.weights)
-    teacher = Teacher(student.model.design, pretrained.model, 2 if subject == "disc" else 1)
-    for network in (teacher, student):
-        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    encoder = Encoder(card.architecture.encoders[0], card.preprocessing.size)
+    encoder.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    train = _train_lesions if subject == "lesions" else _train_disc
+    yield from train(encoder.model, marked, pool, device, effort)
+    return encoder.cpu()
 
-    read, read_pool, fit = _PARTS[subject]
-    examples = yield from read(marked, device)
+
+def _train_lesions(
+    network: UNet, marked: Path, pool: Path | None, device: str, effort: Effort
+) -> Work[None]:
+    examples = yield from marked_examples(marked, device)
     if pool:
-        examples += yield from read_pool(pool, device, effort.each)
-    seconds = effort.seconds * _TEACHERS_SHARE
-    yield from fit(teacher, examples, seconds, effort.batch // 2, "Training the teacher")
-    yield Progress("The teacher labels the other photographs")
-    examples = [one.labelled_by(teacher) for one in examples]
-    yield from fit(student.model, examples, effort.seconds - seconds, effort.batch, "Training")
-    return student.cpu()
+        examples += yield from pool_examples(pool, device, effort.each)
+    yield from fit_lesions(network, examples, effort.seconds, effort.batch, "Learning lesions")
+
+
+def _train_disc(
+    network: UNet, marked: Path, pool: Path | None, device: str, effort: Effort
+) -> Work[None]:
+    """The masks are of two cameras, so half-way it outlines the others' discs for itself."""
+    discs = yield from marked_discs(marked, device)
+    if pool:
+        discs += yield from pool_discs(pool, device, 8 * effort.each)
+    first = effort.seconds * _FIRST_ROUND
+    yield from fit_disc(network, discs, first, effort.batch, "Learning marked discs")
+    yield Progress("Outlining the other discs")
+    discs = [one.labelled_by(network) for one in discs]
+    yield from fit_disc(network, discs, effort.seconds - first, effort.batch, "Learning all discs")
 
 
 def subject_of(model: ModelFile) -> Subject:
@@ -107,9 +114,3 @@ def subject_of(model: ModelFile) -> Subject:
 def save_network(path: Path, card: Card, network: Encoder) -> ModelFile:
     """A model file with one encoder and no head."""
     return save_model(path, card, nn.ModuleDict({"encoders": nn.ModuleList([network])}), {})
-
-
-_PARTS: dict[Subject, tuple[Callable[..., Any], ...]] = {
-    "lesions": (marked_examples, pool_examples, fit_lesions),
-    "disc": (marked_discs, pool_discs, fit_disc),
-}
