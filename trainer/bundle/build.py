@@ -78,8 +78,10 @@ def build_bundle(
     yield from train_networks(data_folder, runs, build.staged, chosen, outlining)
 
     signs = yield from build.measure_outlines(data_folder)
-    for name in BUNDLED_MODELS:
-        yield from build.finish(name, signs)
+    yield from build.finish(DEFAULT_MODEL, signs)
+    if warm_folder:  # the other two stay second opinions of the classifiers alone
+        for name in BUNDLED_MODELS[1:]:
+            yield from build.finish(name, [[{}] * len(own) for own in signs])
     for file in build.staged.iterdir():
         save_bytes(out / file.name, file.read_bytes())
     yield Notice(f"Saved the models in {out}.")

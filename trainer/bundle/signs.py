@@ -42,7 +42,8 @@ class Measured:
 
 def with_signs(card: Card, val: Measured, outside: Measured) -> Generator[Notice, None, Card]:
     for name, taken in _TAKEN.items():
-        weights = _fit(name, taken, val)
+        if not (weights := _fit(name, taken, val)):
+            continue
         outputs = (
             o.model_copy(update={"signs": weights}) if o.name == name else o for o in card.outputs
         )
