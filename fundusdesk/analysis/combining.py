@@ -75,12 +75,12 @@ def lesions_could_change(
     rules: Rules,
     decide: Callable[[Mapping[str, float]], Verdict],
 ) -> bool:
-    """Whether the most or the fewest lesions would give another result, or other findings."""
+    """Whether the most or the fewest lesions would give another result."""
     names = [name for name, output in rules.outputs.items() if _takes_lesions(output.signs)]
     least, most = (
         decide(_moved(probabilities, dict.fromkeys(names, by))) for by in (-REACH, REACH)
     )
-    return least.result != most.result or set(least.findings) != set(most.findings)
+    return least.result != most.result
 
 
 def _takes_lesions(weights: Signs) -> bool:

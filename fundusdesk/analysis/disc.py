@@ -18,6 +18,7 @@ CLOSE_VIEW = 1.9
 """In disc widths."""
 
 _DOUBTFUL = 1.5  # the logits within which a pixel might be inside or out
+_SMOOTHING = 1.2  # cells; a ripple in the edge would add to the height
 _MOST_DOUBT = 0.25
 _MOST_WAVERING = 0.1
 _LEAST_SOLID = 0.97
@@ -80,7 +81,8 @@ def _view(look: Look, pixels: Pixels, centre: tuple[float, float], side: float) 
     disc, cup, glaucoma = look(square_around(pixels, centre, side, SIZE))
 
     def largest(levels: NDArray[np.float32]) -> Corners:
-        shapes = [region.corners for region in regions_of(levels)]
+        smooth = np.asarray(cv2.GaussianBlur(levels, (0, 0), _SMOOTHING), np.float32)
+        shapes = [region.corners for region in regions_of(smooth)]
         corners = max(shapes, key=cv2.contourArea, default=np.empty((0, 2)))
         return np.asarray((corners - 0.5) * side + centre, np.float32)
 

@@ -83,12 +83,17 @@ class Outliner:
             glaucoma=round((wide.glaucoma + close.glaucoma) / 2, 3),
         )
 
-    def lesions(self, field: Field, disc: Disc | None, dust: Dust | None) -> Lesions:
+    def lesions(
+        self, field: Field, disc: Disc | None, landmarks: Landmarks | None, dust: Dust | None
+    ) -> Lesions:
         model = self._lesions.model
-        found = worth_showing(self.candidates(field, disc, dust), model.card.outputs)
+        found = worth_showing(self.candidates(field, disc, landmarks, dust), model.card.outputs)
         return Lesions(digest=model.digest, found=found)
 
-    def candidates(self, field: Field, disc: Disc | None, dust: Dust | None) -> list[Candidate]:
+    def candidates(
+        self, field: Field, disc: Disc | None, landmarks: Landmarks | None, dust: Dust | None
+    ) -> list[Candidate]:
         maps = self._lesions(field.sharper(SIZE).pixels)
         seen = candidates_in(maps, self._lesions.model.card.outputs, field.square)
-        return apart_from(seen, disc.disc if disc else (), dust.spots if dust else ())
+        fovea = landmarks.fovea if landmarks else None
+        return apart_from(seen, disc.disc if disc else (), fovea, dust.spots if dust else ())

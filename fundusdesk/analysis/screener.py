@@ -113,7 +113,7 @@ class Screener:
             probabilities = joined(probabilities, rules, disc_signs(disc))
         clear = not (faults or quality.disc_only) and field.diameter >= LEAST_DIAMETER
         if clear and lesions_could_change(probabilities, rules, verdict_of):
-            lesions = self.outliner.lesions(field, disc, dust)
+            lesions = self.outliner.lesions(field, disc, landmarks, dust)
             signs = lesion_signs(Outlines(lesions, disc, landmarks))
             probabilities = joined(probabilities, rules, signs)
 
@@ -139,7 +139,7 @@ class Screener:
             )
             added["disc"] = disc = self.outliner.disc(field, landmarks, measurable=measurable)
         if analysis.lesions is None:
-            added["lesions"] = self.outliner.lesions(field, disc, analysis.dust)
+            added["lesions"] = self.outliner.lesions(field, disc, landmarks, analysis.dust)
         return {name: one for name, one in added.items() if one and name not in analysis.stages}
 
     def _classify(self, field: Field) -> tuple[dict[str, Scores], HeatMaps]:

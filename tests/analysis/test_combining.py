@@ -63,7 +63,6 @@ def test_lesions_are_looked_for_wherever_they_would_change_the_result(dr, oedema
     assert after["glaucoma"] == pytest.approx(before["glaucoma"])
     if not lesions_could_change(before, JOINING, verdict_of):
         assert verdict_of(after).result == verdict_of(before).result
-        assert set(verdict_of(after).findings) == set(verdict_of(before).findings)
 
 
 def test_plain_eyes_and_models_without_signs_need_no_lesions():

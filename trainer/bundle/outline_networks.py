@@ -1,6 +1,6 @@
 """Build the lesion and disc networks, and see what they find in the held-out photographs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from fundusdesk.analysis.combining import LEAST_DIAMETER, Signs, disc_signs, lesion_signs
-from fundusdesk.analysis.lesions import Candidate, worth_showing
+from fundusdesk.analysis.lesions import Candidate, evidence_in, worth_showing
 from fundusdesk.analysis.outlines import Outlines
 from fundusdesk.analysis.results import Analysis, Disc, Landmarks, Lesions, StageResult
 from fundusdesk.analysis.screener import Screener
@@ -18,14 +18,12 @@ from fundusdesk.imaging.field import Field
 from fundusdesk.models.card import Card, Figure
 from fundusdesk.models.catalogue import bundled_path
 from fundusdesk.models.model_file import ModelFile
-from fundusdesk.models.probabilities import sigmoid
 from fundusdesk.models.runners.encoders import encoders_of
 from fundusdesk.models.runners.graph import export_weightless_graph, weightless_graph_path
 from fundusdesk.progress import Progress
 from fundusdesk.saving import save_bytes
 from fundusdesk_trainer.bundle.cards import TERMS
 from fundusdesk_trainer.bundle.screened_set import healthy, label
-from fundusdesk_trainer.bundle.thresholds import reached_by_share
 from fundusdesk_trainer.data.dataset import Dataset, credits_of
 from fundusdesk_trainer.evaluation.evaluate import screen_samples
 from fundusdesk_trainer.evaluation.metrics import as_figure
@@ -39,12 +37,13 @@ from fundusdesk_trainer.outlines.networks import (
     Work,
     save_network,
     train_network,
+    with_evidence_needed,
 )
 from fundusdesk_trainer.outlines.scores import score_outlines
 
 FOLDERS: dict[Subject, str] = {"lesions": "outlines/lesions", "disc": "outlines/discs"}
 
-_FALSE_ALARMS = 0.02  # of healthy eyes, for each kind of lesion
+_FALSE_ALARMS = 0.13  # of the eyes without DR, on any one camera
 _METHODS = {
     "lesions": "A small U-Net. It learned the masks, and the pool's healthy eyes wherever it saw a "
     "lesion in them. Its thresholds are from val and the outside cameras.",
@@ -91,7 +90,8 @@ def see(screener: Screener, dataset: Dataset, kept: Path) -> Generator[Progress,
     def complete(field: Field, analysis: Analysis) -> Analysis:
         verdict, candidates = analysis.verdict, None
         if verdict.gradable and field.diameter >= LEAST_DIAMETER:
-            candidates = screener.outliner.candidates(field, analysis.disc, analysis.dust)
+            known = (analysis.disc, analysis.landmarks, analysis.dust)
+            candidates = screener.outliner.candidates(field, *known)
         disc = analysis.disc if verdict.gradable or verdict.disc_only else None
         seen = Seen(digest="", disc=disc, landmarks=analysis.landmarks, candidates=candidates)
         return replace(analysis, stages={"seen": seen})
@@ -130,22 +130,16 @@ def finish_networks(
 
 
 def _with_thresholds(card: Card, parts: Sequence[tuple[str, Dataset, list[Seen]]]) -> Card:
-    well = [
-        (source, one.candidates)
-        for _, dataset, seen in parts
-        for source, one, chosen in zip(dataset.sources, seen, _without_dr(dataset), strict=True)
-        if chosen and one.candidates is not None
-    ]
-    outputs = []
-    for output in card.outputs:
-        peaks = [
-            max((c.peak for c in found if c.lesion.kind == output.name), default=0)
-            for _, found in well
-        ]
-        sure = reached_by_share(np.array(peaks), [source for source, _ in well], _FALSE_ALARMS)
-        confident = max(round(float(sigmoid(np.array(sure))) + 1e-4, 4), output.threshold or 0)
-        outputs.append(output.model_copy(update={"confident": min(confident, 1)}))
-    return card.model_copy(update={"outputs": tuple(outputs)})
+    """By the camera on which it errs most: a sharp or dusty one shows more specks."""
+    by_camera, unit = defaultdict(list), with_evidence_needed(1)
+    for _, dataset, seen in parts:
+        for source, one, well in zip(dataset.sources, seen, _without_dr(dataset), strict=True):
+            if well and one.candidates is not None:
+                by_camera[source].append(evidence_in(one.candidates, unit))
+    reached = [np.quantile(own, 1 - _FALSE_ALARMS) for own in by_camera.values() if len(own) > 50]
+    if not reached:
+        return card
+    return card.model_copy(update={"outputs": tuple(with_evidence_needed(max(*reached, 1)))})
 
 
 def _without_dr(dataset: Dataset) -> np.ndarray:

@@ -14,6 +14,7 @@ from fundusdesk.errors import UserError
 from fundusdesk.models.card import Architecture, Card, Output, Preprocessing
 from fundusdesk.models.model_file import ModelFile, save_model
 from fundusdesk.models.network import Encoder
+from fundusdesk.models.probabilities import logit, sigmoid
 from fundusdesk.models.unet import UNet
 from fundusdesk.progress import Notice, Progress
 from fundusdesk_trainer.outlines.disc_examples import marked_discs, pool_discs
@@ -24,6 +25,7 @@ from fundusdesk_trainer.outlines.lesion_training import fit_lesions
 type Subject = Literal["lesions", "disc"]
 type Work[Result] = Generator[Progress | Notice, None, Result]
 
+_THRESHOLD, _EVIDENCE_NEEDED = 0.73, 5
 _FIRST_ROUND = 0.45  # of the disc's time
 
 
@@ -38,6 +40,16 @@ class Effort:
     def on(cls, device: str, minutes: float | None) -> "Effort":
         usual, batch, each = (75, 24, 400) if device == "cpu" else (4, 384, 8000)
         return cls(60 * (minutes or usual), batch, each)
+
+
+def with_evidence_needed(logits: float) -> list[Output]:
+    """The lesions' outputs, where an eye shows outlines once their peaks pass the threshold by
+    this much in all. A microaneurysm counts for half, since dust looks most like it."""
+    needed = {kind: logits * (1 + (kind is LesionKind.MICROANEURYSM)) for kind in LesionKind}
+    return [
+        Output(name=kind, threshold=_THRESHOLD, confident=float(sigmoid(logit(_THRESHOLD) + own)))
+        for kind, own in needed.items()
+    ]
 
 
 def _untrained(name: Subject, design: str, size: int, outputs: list[Output], about: str) -> Card:
@@ -55,7 +67,7 @@ UNTRAINED: dict[Subject, Card] = {
         "lesions",
         "lesion_unet",
         lesions.SIZE,
-        [Output(name=kind, threshold=0.6, confident=0.9) for kind in LesionKind],
+        with_evidence_needed(_EVIDENCE_NEEDED),
         "Outlines microaneurysms, haemorrhages, and hard and soft exudates.",
     ),
     "disc": _untrained(
