@@ -19,6 +19,7 @@ from fundusdesk.models.card import ACUTE_FINDINGS
 
 EYES = ("R", "L")
 
+_COUNTER_DIGITS = 4
 _MOST_SHOTS_OF_AN_EYE = 4  # more under an id that was guessed, and it may be a camera's or a site's
 _UNEVEN_CUPS = 0.2
 
@@ -212,6 +213,7 @@ class Exam:
             FlagCode.BOTH_EYES: bool(self._pictures_of_both_eyes),
             FlagCode.SCATTERED: max(len(places), len(self._unvouched_studies)) > 1,
             FlagCode.CROWDED: max(guessed.values(), default=0) > _MOST_SHOTS_OF_AN_EYE,
+            FlagCode.MAYBE_A_COUNTER: bool(guessed) and _may_be_a_counter(self.person),
             FlagCode.LOST_PHOTOGRAPH: self.lost_photograph,
         }
         flags = [flag for photograph in self.photographs for flag in photograph.flags]
@@ -290,3 +292,10 @@ def _precedence(photograph: Photograph) -> tuple[bool, float, bool, bool]:
         not photograph.may_clear,
         photograph.looks_like_other_eye,
     )
+
+
+def _may_be_a_counter(person: Person | None) -> bool:
+    """Cameras number their files so, which matters once the id is that of someone known."""
+    if person is None or not is_described(person):
+        return False
+    return person.id.isdigit() and len(person.id) <= _COUNTER_DIGITS

@@ -18,6 +18,7 @@ class FlagCode(Enum):
     BOTH_EYES = auto()
     SCATTERED = auto()
     CROWDED = auto()
+    MAYBE_A_COUNTER = auto()
     LOST_PHOTOGRAPH = auto()
     UNEVEN_CUPS = auto()
     """The cup-to-disc ratios of the right eye and the left."""

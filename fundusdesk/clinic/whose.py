@@ -30,8 +30,6 @@ class Claim:
     study: str = ""
     """The same, where it is a DICOM study."""
     record: int | None = None
-    guessed: bool = False
-    """From a name that no chosen rule has read."""
 
     @property
     def scope(self) -> str:
@@ -86,8 +84,7 @@ def _claims(evidence: Evidence) -> list[Claim]:
     """Strongest first."""
     name, seat, word, day = evidence.name, evidence.seat, evidence.word, evidence.day
     place = evidence.place
-    read = Claim(Source.NAME, Person(name.patient), day, place, guessed=not name.ruled)
-    named = [read] if name.patient else []
+    named = [Claim(Source.NAME, Person(name.patient), day, place)] if name.patient else []
     if word and word.person:
         # Whoever settled it had all the rest before them, but not a name that it was given later.
         local = word.person.id in (name.patient, seat and seat.person.id)

@@ -1,21 +1,15 @@
 """The register vouches for its ids: a file that bears one, and nothing against it, is theirs."""
 
-import re
-
 from fundusdesk.clinic.patients import Patient, contradict, is_stand_in
 from fundusdesk.clinic.whose import Claim, Source
 from fundusdesk.storage.patients import exams_named, registered_with_id
 from fundusdesk.storage.records import Records
-
-_LIKE_A_COUNTER = re.compile(r"\d{1,4}")  # cameras and data sets number their files so
 
 
 def registered_patient(records: Records, claim: Claim) -> Patient | None:
     """For a claim that nothing else bears out. Staff were offered the register, so never theirs."""
     person = claim.person
     if claim.source not in (Source.TAGS, Source.NAME) or is_stand_in(person.id):
-        return None
-    if claim.guessed and _LIKE_A_COUNTER.fullmatch(person.id):
         return None
     fitting = [
         p for p in registered_with_id(records, person.id) if not contradict(p.person, person)

@@ -101,6 +101,9 @@ class Output(_Part):
     healthy: bool = False
     """A class that the user named as needing no attention."""
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # `signs` has none
+
     @property
     def experimental(self) -> bool:
         return self.val_auroc is not None and self.val_auroc < MIN_TRUSTED_AUROC

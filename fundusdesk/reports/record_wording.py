@@ -40,6 +40,8 @@ _FLAGS = {
     FlagCode.NAMESAKE: "Another exam has this id on this day. They were not merged.",
     FlagCode.BOTH_EYES: "One photograph is labelled as both eyes. It counts for one.",
     FlagCode.SCATTERED: "Only the id joins its photographs, from different folders or studies.",
+    FlagCode.MAYBE_A_COUNTER: "This id was guessed from a file's name, where it could be the "
+    "camera's counter. Are these this patient's eyes?",
     FlagCode.CROWDED: "Many shots share an id guessed from their names. Is it one patient's?",
     FlagCode.LOST_PHOTOGRAPH: "One of its photographs was renamed to another patient.",
     FlagCode.UNEVEN_CUPS: "The eyes' cups differ, which can be a sign of glaucoma: "

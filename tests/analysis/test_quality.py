@@ -105,7 +105,9 @@ FOREIGN = {
     "dark screenshot": lambda p: screenshot(p, (30, 32, 38)),
     "outer eye": outer_eye,
     "ultra-widefield": two_lasers,
-    "DICOM OCT": lambda p: as_dicom(p, SOPClassUID=uid.OphthalmicTomographyImageStorage),
+    "DICOM OCT": lambda p: as_dicom(
+        p, SOPClassUID=uid.OphthalmicTomographyImageStorage, Modality="OPT"
+    ),
     "DICOM infrared": lambda p: as_dicom(
         np.ascontiguousarray(p[..., :1]), SamplesPerPixel=1, PhotometricInterpretation="MONOCHROME2"
     ),

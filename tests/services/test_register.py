@@ -9,6 +9,7 @@ from fundusdesk.cli import run
 from fundusdesk.clinic.dates import Order
 from fundusdesk.clinic.evidence import Seat
 from fundusdesk.clinic.eye_notes import EyeNote, Obstacle
+from fundusdesk.clinic.flags import Flag, FlagCode
 from fundusdesk.clinic.follow_up import Outcome
 from fundusdesk.clinic.patients import Contacts, Person
 from fundusdesk.clinic.register import Effect, Entry
@@ -206,12 +207,13 @@ def test_photographs_find_a_registered_patient_unless_something_speaks_against_i
     assert filed("camera", "shot.jpg", seat=Seat(Person("00123"), "2026-05-01")) != zoe
 
 
-def test_a_number_that_may_be_a_cameras_counter_needs_a_rule_to_find_a_patient(store, tmp_path):
+@pytest.mark.parametrize(("rule", "flagged"), [(None, True), ("{patient}_{eye}", False)])
+def test_a_guessed_id_that_may_be_a_cameras_counter_is_flagged(store, tmp_path, rule, flagged):
     entry = replace(ZOE, person=replace(ZOE.person, id="12"))
     zoe = register.save_entry(store, None, entry, "nurse").patient
-    (guessed,) = file_away(store, tmp_path / "card", {"12_left.jpg": analysis()})
-    (ruled,) = file_away(store, tmp_path / "clinic", {"12_left.jpg": analysis()}, "{patient}_{eye}")
-    assert (guessed.patient == zoe, ruled.patient == zoe) == (False, True)
+    file_away(store, tmp_path, {"12_left.jpg": analysis()}, rule)
+    (exam,) = exams_of(store, zoe)
+    assert (Flag(FlagCode.MAYBE_A_COUNTER) in exam.flags) == flagged
 
 
 def test_an_eye_that_could_not_be_photographed_is_owed_and_can_be_taken_back(store):

@@ -25,9 +25,8 @@ from fundusdesk.storage.store import STORE_FILE, Store, list_backups
 GRADER = """
 import itertools, sys
 from pathlib import Path
-from helpers import analysis, file_away
+from helpers import analysis, file_away, save_review
 from fundusdesk.clinic.reviews import Review
-from fundusdesk.services import edits
 from fundusdesk.storage import settings
 
 store = settings.UserSettings().open_store()

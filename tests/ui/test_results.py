@@ -37,7 +37,7 @@ def test_a_clinic_s_model_shows_beside_the_default_and_never_says_normal(user, t
     stages = {"default_scores": usual.stages["scores"], "scores": own}
     user.file(tmp_path, {"1_left.jpg": replace(usual, model=model, stages=stages)})
     assert bars(user) == [["referable"], ["gon"]]
-    assert [title.text()[16:] for title in user.page.result.bars.titles] == ["eff", "ours"]
+    assert [title.text()[16:] for title in user.page.result.bars.titles] == ["Fast (eff)", "ours"]
     user.page.result.bars.more.click()
     assert "normal" not in bars(user)[1]
 
