@@ -22,7 +22,7 @@ From screening, with 95% intervals. This page is generated from the models' card
 thresholds, so their figures are not blind. `test` is the pool's held-out split, from the cameras of
 training. `val` stands in for a source without one, and set the thresholds too. Most of
 `papila` and `drishti` are good views of the disc alone, which count as ungradable without a
-finding. Lesions' Dice is over all pixels of a source, and the disc's is the mean of its photographs.
+finding. Lesions' Dice is over all pixels of a source, and the disc's is its photographs' mean.
 The pool's photographs are 448 px, at which most lesions are lost."""
 _OF_AN_OUTPUT = ("eyes", "AUROC", "sensitivity", "specificity", "called routine")
 _OUTSIDE = (
