@@ -27,11 +27,11 @@ from fundusdesk_trainer.bundle.quality.measuring import measure_gate, set_thresh
 from fundusdesk_trainer.bundle.quality.photographs import (
     MARKED,
     Photograph,
-    Row,
     read_photographs,
     read_rows,
 )
 from fundusdesk_trainer.data.dataset import credits_of
+from fundusdesk_trainer.outlines.marked import Row
 
 _log = logging.getLogger(__name__)
 

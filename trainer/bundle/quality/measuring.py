@@ -12,16 +12,10 @@ from fundusdesk.analysis.quality import QualityGate
 from fundusdesk.models.card import Figure
 from fundusdesk.progress import Progress
 from fundusdesk_trainer.bundle.quality.cameras import span_of
-from fundusdesk_trainer.bundle.quality.photographs import (
-    MARKED,
-    Row,
-    field_of,
-    is_good,
-    places_in,
-    read_rows,
-)
+from fundusdesk_trainer.bundle.quality.photographs import MARKED, is_good, places_in, read_rows
 from fundusdesk_trainer.evaluation.metrics import as_figure
 from fundusdesk_trainer.evaluation.statistics import proportion
+from fundusdesk_trainer.outlines.marked import Row, field_of
 
 _TURNED_AWAY = 0.01  # of good photographs, by each sign
 _THRESHOLDS = (0.5, 0.95)

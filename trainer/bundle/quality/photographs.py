@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fundusdesk.imaging.field import Field, load_field
+from fundusdesk.imaging.field import Field
 from fundusdesk.imaging.measures import detail_of, measure
 from fundusdesk.imaging.picture import Pixels
-from fundusdesk.imaging.reading import read_bytes
 from fundusdesk.progress import Progress
+from fundusdesk_trainer.outlines.marked import Row, field_of
 
-type Row = dict[str, str]
 type Places = NDArray[np.float32]
 """The disc's (x, y) and the fovea's, in sides of the field. NaN where it is not known."""
 
@@ -48,10 +47,6 @@ def read_rows(folder: Path, split: str | None, each: int) -> list[Row]:
     random = np.random.default_rng(0)
     rows.sort(key=lambda row: (row["source"], random.random() * _ordinariness(row)))
     return [row for _, own in groupby(rows, itemgetter("source")) for row in list(own)[:each]]
-
-
-def field_of(folder: Path, row: Row, side: int) -> Field:
-    return load_field(read_bytes(folder / row["image"]), side)
 
 
 def read_photographs(folder: Path, rows: list[Row]) -> Generator[Progress, None, list[Photograph]]:
