@@ -201,6 +201,17 @@ OPINION = st.tuples(SAID, SAID, st.none() | st.sampled_from(Outcome))
 NUMBERS = count(1)
 
 
+def test_one_grader_s_finding_on_an_ungradable_eye_outlasts_the_other_s_retake(store, tmp_path):
+    save_programme(store, replace(TWICE, second_share=100), "Al")
+    exam = exam_of(store, tmp_path)
+    for who, findings in (("Al", ()), ("Bo", ("glaucoma",))):
+        for eye in "RL":
+            exam = grade_eye(store, exam, eye, who, ungradable=True, findings=findings)
+    exam = done(store, exam, "Bo", acts.finish_second)
+    assert [opinion.outcome for opinion in opinions_of(exam)] == ["retake", "check"]
+    assert (exam.standing, exam.outcome, exam.outcome.is_referral) == ("disputed", "check", True)
+
+
 @given(OPINION, OPINION)
 def test_until_it_is_settled_the_outcome_is_no_less_than_either_grader_s(tmp_path, first, second):
     with Store(None) as store:
@@ -211,6 +222,9 @@ def test_until_it_is_settled_the_outcome_is_no_less_than_either_grader_s(tmp_pat
             exam = chosen(store, exam, who, outcome) if outcome else exam
         exam = done(store, exam, "Bo", acts.finish_second)
     outcomes = [opinion.outcome for opinion in opinions_of(exam)]
+    found = exam.findings("R") or exam.findings("L")
+    if found and exam.outcome is exam.proposed is Outcome.CHECK:  # it stands in for a retake
+        outcomes = [Outcome.CHECK if one is Outcome.RETAKE else one for one in outcomes]
     assert exam.outcome.rank <= min(outcome.rank for outcome in outcomes)
     assert exam.standing == "disputed" or outcomes == [exam.outcome] * 2
 
