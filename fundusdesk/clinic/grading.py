@@ -94,8 +94,11 @@ def finish_second(exam: Exam, by: Signature) -> Exam:
         raise UserError("A second opinion has to be someone else's.")
     if not (awaited and all(photograph.opinions.second.decided for photograph in awaited)):
         raise UserError("Grade both eyes before you finish the second opinion.")
-    standing = Standing.DISPUTED if disagree(exam) else Standing.AGREED
-    return _moved_on(exam, standing, _is(Standing.AWAITED))
+    agreed = _moved_on(exam, Standing.AGREED, _is(Standing.AWAITED))
+    # One's finding can make the other's choice lapse, and leave an outcome that neither chose.
+    if disagree(exam) or agreed.outcome is not exam.as_seen_by(Role.SECOND).outcome:
+        return _moved_on(exam, Standing.DISPUTED, _is(Standing.AWAITED))
+    return agreed
 
 
 def settle(exam: Exam, by: Signature) -> Exam:

@@ -212,6 +212,17 @@ def test_one_grader_s_finding_on_an_ungradable_eye_outlasts_the_other_s_retake(s
     assert (exam.standing, exam.outcome, exam.outcome.is_referral) == ("disputed", "check", True)
 
 
+def test_graders_have_not_agreed_on_an_outcome_that_neither_chose(store, tmp_path):
+    save_programme(store, replace(TWICE, second_share=100), "Al")
+    exam = exam_of(store, tmp_path)
+    for who, findings in (("Al", ()), ("Bo", ("detachment",))):
+        for eye in "RL":
+            exam = grade_eye(store, exam, eye, who, grade=2, findings=findings)
+        exam = chosen(store, exam, who, Outcome.URGENT)
+    exam = done(store, exam, "Bo", acts.finish_second)
+    assert (exam.standing, exam.outcome) == ("disputed", "emergency")
+
+
 @given(OPINION, OPINION)
 def test_until_it_is_settled_the_outcome_is_no_less_than_either_grader_s(tmp_path, first, second):
     with Store(None) as store:
@@ -223,9 +234,9 @@ def test_until_it_is_settled_the_outcome_is_no_less_than_either_grader_s(tmp_pat
         exam = done(store, exam, "Bo", acts.finish_second)
     outcomes = [opinion.outcome for opinion in opinions_of(exam)]
     found = exam.findings("R") or exam.findings("L")
-    if found and exam.outcome is exam.proposed is Outcome.CHECK:  # it stands in for a retake
-        outcomes = [Outcome.CHECK if one is Outcome.RETAKE else one for one in outcomes]
-    assert exam.outcome.rank <= min(outcome.rank for outcome in outcomes)
+    examined = found and exam.outcome is exam.proposed is Outcome.CHECK  # in place of a retake
+    owed = [one for one in outcomes if not (examined and one is Outcome.RETAKE)]
+    assert exam.outcome.rank <= min(outcome.rank for outcome in owed)
     assert exam.standing == "disputed" or outcomes == [exam.outcome] * 2
 
 
